@@ -1,0 +1,72 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS core/version.h version_line REGEX "version = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(weft VERSION ${version} LANGUAGES CXX)
+
+option(WEFT_BUILD_PROGRAMS "Build the trainers, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
+option(WEFT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+if(WEFT_SANITIZE)
+  add_compile_definitions(WEFT_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/WeftDependencies.cmake)
+find_package(nlohmann_json REQUIRED)
+find_path(WEFT_RANDOM123_INCLUDE_DIR Random123/threefry.h REQUIRED)
+
+# Headers sit beside their sources. These links let everyone include them as <weft/LAYER/...>.
+set(WEFT_LAYERS core device autograd ops nn)
+set(WEFT_ROOT_HEADERS weft.h format.h)
+set(WEFT_INCLUDE_DIR "${PROJECT_BINARY_DIR}/include")
+file(MAKE_DIRECTORY "${WEFT_INCLUDE_DIR}/weft")
+foreach(entry IN LISTS WEFT_LAYERS WEFT_ROOT_HEADERS)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${WEFT_INCLUDE_DIR}/weft/${entry}" SYMBOLIC)
+endforeach()
+
+list(TRANSFORM WEFT_LAYERS APPEND "/*.cpp" OUTPUT_VARIABLE source_patterns)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source_patterns})
+add_library(weft ${sources})
+add_library(weft::weft ALIAS weft)
+set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_features(weft PUBLIC cxx_std_20)
+target_compile_options(weft PRIVATE -fno-semantic-interposition)
+target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>")
+target_include_directories(weft SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
+target_link_libraries(weft
+  PUBLIC fmt::fmt
+  PRIVATE spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
+          PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# Left out: targets that add build time and no speed, and those whose vectors have no fixed size.
+set(WEFT_HIGHWAY_TARGETS
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+target_compile_definitions(weft PRIVATE "${WEFT_HIGHWAY_TARGETS}")
+
+include(cmake/WeftInstall.cmake)
+
+if(WEFT_BUILD_PROGRAMS)
+  find_package(CLI11 REQUIRED)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+if(WEFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

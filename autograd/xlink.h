@@ -1,0 +1,105 @@
+#pragma once
+
+#include <weft/autograd/mode.h>
+#include <weft/core/tensor.h>
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+class BackwardStep;
+
+/// The edge from an op's inputs to its result. It owns only backwards, and holds no input's
+/// elements unless the op saved them.
+class XLink {
+ public:
+  /// An input that needs a gradient has either a link or is a leaf.
+  struct Input {
+    std::shared_ptr<XLink> link{};
+    Tensor leaf{};
+    Shape shape{};
+
+    bool needs_grad() const { return link != nullptr || leaf.defined(); }
+  };
+
+  struct Parameter {
+    template <class Number>
+    Parameter(std::string_view key, Number number) : name(key), value(static_cast<double>(number)) {}
+
+    std::string_view name;
+    double value;
+  };
+
+  struct Saved {
+    Tensor tensor;
+    std::uint64_t version;
+  };
+
+  /// A braced list of tensors or a vector of them, for the length of a call.
+  struct TensorList : std::span<const Tensor> {
+    TensorList(std::initializer_list<Tensor> list) : span(list.begin(), list.size()) {}
+    TensorList(const std::vector<Tensor>& list) : span(list) {}
+  };
+
+  /// What an op tells `record`. Names are string literals. Any of the tensors may be undefined.
+  struct Description {
+    std::string_view name;
+    TensorList inputs;
+    std::initializer_list<Tensor> saved{};
+    std::initializer_list<Parameter> parameters{};
+  };
+
+  using Function = std::function<void(BackwardStep&)>;
+
+  XLink(const Tensor& result, const Description& description, Function backward);
+  XLink(const XLink&) = delete;
+  XLink& operator=(const XLink&) = delete;
+  ~XLink();
+
+  std::string_view name() const { return name_; }
+  const std::vector<Input>& inputs() const { return inputs_; }
+  const std::vector<Parameter>& parameters() const { return parameters_; }
+  /// Empty once backward has passed through.
+  const std::vector<Saved>& saved() const { return saved_; }
+  /// Greater than that of every link behind this one.
+  std::uint64_t sequence() const { return sequence_; }
+
+  /// Throws if a saved tensor has been changed in place, or freed by an earlier backward pass.
+  void check_saved() const;
+
+ private:
+  friend class BackwardStep;
+
+  std::string_view name_;
+  std::uint64_t sequence_;
+  std::vector<Input> inputs_;
+  std::vector<Parameter> parameters_;
+  std::vector<Saved> saved_;
+  bool saved_freed_ = false;
+  Function backward_;
+};
+
+/// Whether an op run now should prepare a gradient for `x`.
+inline bool needs_grad(const Tensor& x) { return x.requires_grad() && grad_enabled(); }
+
+/// Links `result` to the op's inputs if any of them needs a gradient, and returns it.
+template <class Backward>
+Tensor record(const Tensor& result, const XLink::Description& description, Backward backward) {
+  for (const Tensor& input : description.inputs) {
+    if (!needs_grad(input)) continue;
+    result.set_link(std::make_shared<XLink>(result, description, std::move(backward)));
+    break;
+  }
+  return result;
+}
+
+/// The same elements, cut off from the graph.
+inline Tensor detach(const Tensor& x) { return x.view(x.shape(), x.strides()); }
+
+}  // namespace weft

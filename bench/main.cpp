@@ -1,0 +1,59 @@
+// weft-bench: times workloads and prints a line of JSON for each.
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <weft/weft.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "cli/command.h"
+#include "workloads.h"
+
+namespace {
+
+using namespace weft;
+
+/// Runs for `seconds`, and at least `min_runs` times.
+double median_ms(const std::function<void()>& run, double seconds, std::size_t min_runs) {
+  using Clock = std::chrono::steady_clock;
+  std::vector<double> times;
+  for (double total = 0; total < 1000 * seconds || times.size() < min_runs; total += times.back()) {
+    const Clock::time_point started = Clock::now();
+    run();
+    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - started).count());
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+/// The process's peak resident size so far: name one workload to get its own.
+long peak_mb() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss / 1024;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return cli::run_main("weft-bench", [&] {
+    std::vector<std::string> known;
+    for (const auto& workload : bench::workloads()) known.push_back(workload.name);
+    std::vector<std::string> names;
+    double seconds = 2;
+    cli::Command command("weft-bench", "Times workloads, and prints a line of JSON for each.");
+    command.add_option("name", names, "The workloads")->required()->check(CLI::IsMember(known));
+    command.add_option("--seconds", seconds, "How long to time each one")->check(CLI::Range(0.0, 3600.0));
+    command.read(argc, argv);
+
+    for (const std::string& name : names) {
+      const auto chosen = std::ranges::find(bench::workloads(), name, &bench::NamedWorkload::name);
+      const bench::Workload workload = chosen->prepare(command.device());
+      median_ms(workload.run, seconds / 4, 2);
+      const double ms = median_ms(workload.run, seconds, 5);
+      cli::print_line(fmt::format(
+          R"({{"name": "{}", "ms": {:.5g}, "peak_mb": {}, "flops": {}, "bytes": {}, "isa": "{}", "threads": {}}})",
+          name, ms, peak_mb(), workload.flops, workload.bytes, active_isa(), num_threads()));
+    }
+  });
+}

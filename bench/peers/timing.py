@@ -1,0 +1,28 @@
+"""Times a peer's workload the way that weft-bench times ours."""
+
+import json
+import resource
+import statistics
+import time
+from collections.abc import Callable
+
+Run = Callable[[], object]
+
+
+def median_ms(run: Run, seconds: float, min_runs: int) -> float:
+    times: list[float] = []
+    total = 0.0
+    while total < seconds or len(times) < min_runs:
+        started = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - started)
+        total += times[-1]
+    return 1000 * statistics.median(times)
+
+
+def report(name: str, run: Run, seconds: float) -> None:
+    run()  # may compile
+    median_ms(run, seconds / 4, 2)
+    ms = median_ms(run, seconds, 5)
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    print(json.dumps({"name": name, "ms": ms, "peak_mb": peak_mb}))

@@ -1,0 +1,66 @@
+#include <sys/mman.h>
+#include <weft/core/device_memory.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#ifdef WEFT_SANITIZE
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace weft {
+namespace {
+
+class HostMemory final : public DeviceMemory {
+ public:
+  std::byte* allocate(std::size_t size) override {
+    // Huge pages back only aligned ranges, so map one more and trim both ends.
+    const std::size_t kept = whole_pages(size);
+    void* mapped =
+        mmap(nullptr, kept + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapped == MAP_FAILED) return nullptr;
+    const auto address = reinterpret_cast<std::uintptr_t>(mapped);
+    const std::size_t head = whole_pages(address) - address;
+    std::byte* chunk = static_cast<std::byte*>(mapped) + head;
+    if (head > 0) munmap(mapped, head);
+    munmap(chunk + kept, huge_page - head);
+    madvise(chunk, kept, MADV_HUGEPAGE);
+    mark(chunk, size, false);
+    return chunk;
+  }
+
+  void release(std::byte* chunk, std::size_t size) noexcept override {
+    mark(chunk, size, true);  // the address range may be mapped again by someone else
+    munmap(chunk, whole_pages(size));
+  }
+
+  void upload(void* to, const void* from, std::size_t size) override { download(to, from, size); }
+
+  void download(void* to, const void* from, std::size_t size) override {
+    std::copy_n(static_cast<const std::byte*>(from), size, static_cast<std::byte*>(to));
+  }
+
+  void mark([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t size,
+            [[maybe_unused]] bool in_use) noexcept override {
+#ifdef WEFT_SANITIZE
+    (in_use ? __asan_unpoison_memory_region : __asan_poison_memory_region)(start, size);
+#endif
+  }
+
+ private:
+  static constexpr std::size_t huge_page = std::size_t{2} << 20;
+
+  static std::size_t whole_pages(std::size_t size) {
+    return (size + huge_page - 1) / huge_page * huge_page;
+  }
+};
+
+}  // namespace
+
+DeviceMemory& device_memory(Device device) {
+  check_available(device);
+  static auto* host = new HostMemory;  // never destroyed: global tensors may outlive this file's
+  return *host;
+}
+
+}  // namespace weft

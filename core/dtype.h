@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+namespace weft {
+
+using std::int64_t;
+
+enum class DType : std::uint8_t { F32, F64, I32, I64 };
+
+/// Calls `function(T{})` with the C++ type of `dtype`'s elements.
+template <class Function>
+constexpr decltype(auto) visit_dtype(DType dtype, const Function& function) {
+  if (dtype == DType::F32) return function(float{});
+  if (dtype == DType::F64) return function(double{});
+  if (dtype == DType::I32) return function(std::int32_t{});
+  return function(int64_t{});
+}
+
+template <class T>
+constexpr DType dtype_of() {
+  if constexpr (std::is_same_v<T, float>) {
+    return DType::F32;
+  } else if constexpr (std::is_same_v<T, double>) {
+    return DType::F64;
+  } else if constexpr (std::is_same_v<T, std::int32_t>) {
+    return DType::I32;
+  } else {
+    static_assert(std::is_same_v<T, int64_t>, "tensors hold float, double, int32_t or int64_t");
+    return DType::I64;
+  }
+}
+
+constexpr int64_t size_of(DType dtype) {
+  return visit_dtype(dtype, [](auto element) { return int64_t{sizeof element}; });
+}
+
+constexpr bool is_floating(DType dtype) { return dtype == DType::F32 || dtype == DType::F64; }
+
+constexpr std::string_view to_string(DType dtype) {
+  constexpr std::string_view names[] = {"f32", "f64", "i32", "i64"};
+  return names[static_cast<int>(dtype)];
+}
+
+}  // namespace weft

@@ -1,0 +1,157 @@
+#include <weft/core/check.h>
+#include <weft/core/device_memory.h>
+#include <weft/core/free_ranges.h>
+#include <weft/core/memory_pool.h>
+
+#include <algorithm>
+#include <mutex>
+
+namespace weft {
+namespace {
+
+constexpr std::size_t min_chunk_size = std::size_t{64} << 20;
+// Smaller blocks are cut from the top of a range, where they do not part large ones from the rest.
+constexpr std::size_t small_block_size = std::size_t{64} << 10;
+
+thread_local UsePool* innermost_use = nullptr;
+
+std::size_t padded(std::size_t size) {
+  constexpr std::size_t unit = MemoryPool::alignment;
+  return (std::max<std::size_t>(size, 1) + unit - 1) / unit * unit;
+}
+
+}  // namespace
+
+struct MemoryPool::State {
+  struct Chunk {
+    std::size_t size;
+    FreeRanges free{size};
+
+    bool unused() const { return free.best_fit(size) != 0; }
+  };
+  using Chunks = std::map<std::byte*, Chunk>;
+
+  explicit State(const PoolOptions& chosen)
+      : options(chosen), memory(device_memory(chosen.device)) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() { release_unused_chunks(); }
+
+  std::byte* allocate(std::size_t wanted) {
+    const std::size_t size = padded(wanted);
+    const std::scoped_lock lock(mutex);
+    auto chunk = best_chunk(size);
+    if (chunk == chunks.end()) chunk = add_chunk(size);
+    const bool from_top = size < small_block_size && !options.arena;
+    std::byte* data = chunk->first + chunk->second.free.take(size, from_top);
+    memory.mark(data, wanted, true);
+    stats.in_use += size;
+    stats.peak_in_use = std::max(stats.peak_in_use, stats.in_use);
+    ++stats.allocations;
+    return data;
+  }
+
+  void release(std::byte* data, std::size_t wanted) {
+    const std::size_t size = padded(wanted);
+    const std::scoped_lock lock(mutex);
+    memory.mark(data, size, false);
+    stats.in_use -= size;
+    if (!options.arena) {
+      auto& [start, chunk] = *std::prev(chunks.upper_bound(data));
+      chunk.free.give_back(data - start, size);
+    } else if (stats.in_use == 0) {
+      for (auto& [start, chunk] : chunks) chunk.free = FreeRanges(chunk.size);
+    }
+  }
+
+  Chunks::iterator best_chunk(std::size_t size) {
+    auto best = chunks.end();
+    std::size_t best_fit = SIZE_MAX;
+    for (auto chunk = chunks.begin(); chunk != chunks.end(); ++chunk) {
+      if (const std::size_t fit = chunk->second.free.best_fit(size); fit != 0 && fit < best_fit) {
+        best = chunk;
+        best_fit = fit;
+      }
+    }
+    return best;
+  }
+
+  Chunks::iterator add_chunk(std::size_t needed) {
+    std::size_t size = options.capacity / alignment * alignment;
+    if (options.capacity == 0) {
+      // Unused chunks were all too small. One chunk takes their place, so that growing requests
+      // leave no trail behind and a repeated step soon stops asking.
+      size = std::max({needed, min_chunk_size, release_unused_chunks()});
+    } else if (!chunks.empty() || needed > size) {
+      fail_to_allocate(needed, fmt::format("the pool is capped at {}", options.capacity));
+    }
+    std::byte* start = memory.allocate(size);
+    if (start == nullptr) fail_to_allocate(needed, "the device has no more");
+    stats.reserved += size;
+    ++stats.device_requests;
+    return chunks.emplace(start, Chunk{size}).first;
+  }
+
+  /// Returns the number of bytes released.
+  std::size_t release_unused_chunks() {
+    const std::size_t before = stats.reserved;
+    std::erase_if(chunks, [this](const auto& entry) {
+      const auto& [start, chunk] = entry;
+      if (!chunk.unused()) return false;
+      memory.release(start, chunk.size);
+      stats.reserved -= chunk.size;
+      return true;
+    });
+    return before - stats.reserved;
+  }
+
+  [[noreturn]] void fail_to_allocate(std::size_t size, std::string_view cause) const {
+    fail("out of memory on {}: {} bytes asked for, {} in use, {} reserved, and {}", options.device,
+         size, stats.in_use, stats.reserved, cause);
+  }
+
+  const PoolOptions options;
+  DeviceMemory& memory;
+  std::mutex mutex;
+  Chunks chunks;
+  PoolStats stats;
+};
+
+MemoryPool::Block::Block(MemoryPool& pool, std::size_t size)
+    : pool_(pool.state_), size_(size), data_(pool_->allocate(size)) {}
+
+MemoryPool::Block::~Block() { pool_->release(data_, size_); }
+
+MemoryPool::MemoryPool(const PoolOptions& options) : state_(std::make_shared<State>(options)) {}
+
+Device MemoryPool::device() const { return state_->options.device; }
+
+PoolStats MemoryPool::stats() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->stats;
+}
+
+void MemoryPool::trim() {
+  const std::scoped_lock lock(state_->mutex);
+  state_->release_unused_chunks();
+}
+
+MemoryPool& default_pool(Device device) {
+  check_available(device);
+  static auto* host = new MemoryPool;  // never destroyed: other threads may still be running
+  return *host;
+}
+
+MemoryPool& current_pool(Device device) {
+  for (UsePool* use = innermost_use; use != nullptr; use = use->outer_) {
+    if (use->pool_.device() == device) return use->pool_;
+  }
+  return default_pool(device);
+}
+
+UsePool::UsePool(MemoryPool pool)
+    : pool_(std::move(pool)), outer_(std::exchange(innermost_use, this)) {}
+
+UsePool::~UsePool() { innermost_use = outer_; }
+
+}  // namespace weft

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <weft/core/device.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace weft {
+
+struct PoolOptions {
+  Device device = Device::cpu();
+  /// The most bytes that the pool may hold; 0 for no cap. A capped pool is one block of this size.
+  std::size_t capacity = 0;
+  /// An arena lays tensors end to end and reuses nothing until the last of them is gone.
+  bool arena = false;
+};
+
+struct PoolStats {
+  std::size_t in_use = 0;          ///< bytes that live tensors hold
+  std::size_t peak_in_use = 0;     ///< the most that `in_use` has been
+  std::size_t reserved = 0;        ///< bytes taken from the device
+  std::size_t allocations = 0;     ///< requests served
+  std::size_t device_requests = 0; ///< times that the pool asked the device for memory
+};
+
+/// Memory for tensors: freed blocks merge with their neighbours and are used again. Safe to share
+/// between threads. Its memory lasts until both the pool and its last tensor are gone.
+class MemoryPool {
+  struct State;
+
+ public:
+  /// A range of the pool's memory, aligned to `alignment` and returned on destruction.
+  class Block {
+   public:
+    Block(MemoryPool& pool, std::size_t size);
+    Block(const Block&) = delete;
+    Block& operator=(const Block&) = delete;
+    ~Block();
+
+    std::byte* data() const { return data_; }
+
+   private:
+    std::shared_ptr<State> pool_;
+    std::size_t size_;
+    std::byte* data_;
+  };
+
+  static constexpr std::size_t alignment = 256;
+
+  explicit MemoryPool(const PoolOptions& options = {});
+
+  Device device() const;
+  PoolStats stats() const;
+  /// Gives the device back every chunk that holds no tensor.
+  void trim();
+
+ private:
+  std::shared_ptr<State> state_;
+};
+
+/// Where tensors on `device` go unless told otherwise.
+MemoryPool& default_pool(Device device = Device::cpu());
+/// The innermost `UsePool`'s pool for `device` on this thread, or else the default pool.
+MemoryPool& current_pool(Device device);
+
+/// While it lives, the tensors that this thread makes on the pool's device are placed in the pool.
+class UsePool {
+ public:
+  explicit UsePool(MemoryPool pool);
+  UsePool(const UsePool&) = delete;
+  UsePool& operator=(const UsePool&) = delete;
+  ~UsePool();
+
+ private:
+  friend MemoryPool& current_pool(Device device);
+
+  MemoryPool pool_;
+  UsePool* outer_;
+};
+
+}  // namespace weft

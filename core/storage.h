@@ -1,0 +1,23 @@
+#pragma once
+
+#include <weft/core/memory_pool.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+
+namespace weft {
+
+/// The memory that a tensor and its views share.
+struct Storage {
+  Storage(MemoryPool& pool, std::size_t size) : block(pool, size), device(pool.device()) {}
+
+  MemoryPool::Block block;
+  Device device;
+  /// Counts writes, so that a link can tell that a tensor it saved has changed.
+  std::atomic<std::uint64_t> version = 0;
+  /// If set, runs before each access: lets contents arrive after the tensor is made.
+  std::function<void()> before_access;
+};
+
+}  // namespace weft

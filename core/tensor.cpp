@@ -1,0 +1,156 @@
+#include <weft/core/check.h>
+#include <weft/core/device_memory.h>
+#include <weft/core/storage.h>
+#include <weft/core/tensor.h>
+
+#include <algorithm>
+
+namespace weft {
+
+struct Tensor::Impl {
+  std::shared_ptr<Storage> storage;
+  int64_t offset = 0;
+  Shape shape;
+  Strides strides;
+  DType dtype = DType::F32;
+  bool requires_grad = false;
+  std::shared_ptr<XLink> link{};
+  Tensor grad{};
+};
+
+namespace {
+
+std::size_t byte_size(const Shape& shape, DType dtype) {
+  // Empty axes count as 1 in the overflow check, since strides skip them too.
+  int64_t bound = size_of(dtype);
+  for (const int64_t size : shape) {
+    WEFT_CHECK(size >= 0, "shape {} has a negative size", shape);
+    WEFT_CHECK(!__builtin_mul_overflow(bound, std::max<int64_t>(size, 1), &bound),
+               "shape {} is too large", shape);
+  }
+  return shape.numel() * size_of(dtype);
+}
+
+template <class From, class To>
+To* gather(const From* from, To* to, const Tensor& layout, int axis) {
+  if (axis == layout.rank()) {
+    *to = static_cast<To>(*from);
+    return to + 1;
+  }
+  for (int64_t i = 0; i < layout.shape()[axis]; ++i) {
+    to = gather(from + i * layout.strides()[axis], to, layout, axis + 1);
+  }
+  return to;
+}
+
+}  // namespace
+
+Tensor::Impl& Tensor::impl() const {
+  WEFT_CHECK(defined(), "this tensor is not defined: it was never assigned, or is a gradient "
+                        "that has not been computed");
+  return *impl_;
+}
+
+const Shape& Tensor::shape() const { return impl().shape; }
+const Strides& Tensor::strides() const { return impl().strides; }
+DType Tensor::dtype() const { return impl().dtype; }
+Device Tensor::device() const { return storage().device; }
+Storage& Tensor::storage() const { return *impl().storage; }
+std::uint64_t Tensor::version() const { return storage().version; }
+bool Tensor::requires_grad() const { return defined() && impl_->requires_grad; }
+Tensor Tensor::grad() const { return impl().grad; }
+Tensor& Tensor::grad_slot() const { return impl().grad; }
+void Tensor::clear_grad() const { impl().grad = {}; }
+const std::shared_ptr<XLink>& Tensor::link() const { return impl().link; }
+
+bool Tensor::is_contiguous() const {
+  const Impl& self = impl();
+  int64_t packed = 1;
+  for (int axis = self.shape.rank() - 1; axis >= 0; --axis) {
+    if (self.shape[axis] != 1 && self.strides[axis] != packed) return numel() == 0;
+    packed *= self.shape[axis];
+  }
+  return true;
+}
+
+bool Tensor::is_sole_owner() const {
+  return impl_.use_count() == 1 && impl_->storage.use_count() == 1;
+}
+
+const std::byte* Tensor::bytes() const {
+  const Storage& memory = storage();
+  if (memory.before_access) memory.before_access();
+  return memory.block.data() + impl_->offset * size_of(impl_->dtype);
+}
+
+std::byte* Tensor::mutable_bytes() const {
+  ++storage().version;
+  return const_cast<std::byte*>(bytes());
+}
+
+Tensor Tensor::require_grad(bool required) const {
+  WEFT_CHECK(!required || is_floating(dtype()), "require_grad: {} tensors have no gradient",
+             dtype());
+  WEFT_CHECK(required || !link(), "require_grad: this tensor is an op's result; detach it instead");
+  impl().requires_grad = required;
+  return *this;
+}
+
+void Tensor::set_link(std::shared_ptr<XLink> link) const {
+  impl().link = std::move(link);
+  impl_->requires_grad = true;
+}
+
+Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t shift) const {
+  const Impl& self = impl();
+  Tensor result;
+  result.impl_ =
+      std::make_shared<Impl>(Impl{self.storage, self.offset + shift, shape, strides, self.dtype});
+  return result;
+}
+
+void Tensor::read(void* values, DType as) const {
+  if (numel() == 0) return;
+  DeviceMemory& memory = device_memory(device());
+  if (as == dtype() && is_contiguous()) {
+    memory.download(values, bytes(), numel() * size_of(as));
+    return;
+  }
+  int64_t extent = 1;
+  for (int axis = 0; axis < rank(); ++axis) extent += (shape()[axis] - 1) * strides()[axis];
+  visit_dtype(dtype(), [&]<class From>(From) {
+    std::vector<From> staged(extent);
+    memory.download(staged.data(), bytes(), extent * sizeof(From));
+    visit_dtype(as, [&]<class To>(To) { gather(staged.data(), static_cast<To*>(values), *this, 0); });
+  });
+}
+
+void Tensor::check_dtype(DType expected) const {
+  WEFT_CHECK(dtype() == expected, "data: the tensor holds {}, not {}", dtype(), expected);
+}
+
+void Tensor::check_single_element() const {
+  WEFT_CHECK(numel() == 1, "item: shape {} does not have exactly one element", shape());
+}
+
+Tensor empty(const Shape& shape, const TensorOptions& options) {
+  MemoryPool& pool = options.pool != nullptr ? *options.pool : current_pool(options.device);
+  WEFT_CHECK(pool.device() == options.device, "a pool on {} cannot hold a tensor on {}",
+             pool.device(), options.device);
+  auto storage = std::make_shared<Storage>(pool, byte_size(shape, options.dtype));
+  Tensor result;
+  result.impl_ = std::make_shared<Tensor::Impl>(
+      Tensor::Impl{std::move(storage), 0, shape, packed_strides(shape), options.dtype});
+  return result;
+}
+
+Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape,
+                  const TensorOptions& options) {
+  WEFT_CHECK(bytes.size() == byte_size(shape, options.dtype), "{} values do not fill shape {}",
+             bytes.size() / size_of(options.dtype), shape);
+  Tensor result = empty(shape, options);
+  device_memory(options.device).upload(result.mutable_bytes(), bytes.data(), bytes.size());
+  return result;
+}
+
+}  // namespace weft

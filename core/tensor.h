@@ -1,0 +1,121 @@
+#pragma once
+
+#include <weft/core/device.h>
+#include <weft/core/dtype.h>
+#include <weft/core/shape.h>
+
+#include <cstddef>
+#include <iosfwd>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+class MemoryPool;
+class XLink;
+struct Storage;
+
+struct TensorOptions {
+  DType dtype = DType::F32;
+  Device device = Device::cpu();
+  /// The pool to place the tensor in; by default `current_pool(device)`.
+  MemoryPool* pool = nullptr;
+};
+
+/// A handle to a strided view of shared storage. Copying the handle copies no elements.
+class Tensor {
+ public:
+  /// No tensor: what an absent bias, mask or gradient is.
+  Tensor() = default;
+
+  bool defined() const { return impl_ != nullptr; }
+  const Shape& shape() const;
+  const Strides& strides() const;
+  int rank() const { return shape().rank(); }
+  int64_t size(int axis) const { return shape()[shape().resolve_axis("size", axis)]; }
+  int64_t numel() const { return shape().numel(); }
+  DType dtype() const;
+  Device device() const;
+  TensorOptions options() const { return {.dtype = dtype(), .device = device()}; }
+  bool is_contiguous() const;
+
+  /// The elements in row-major order, copied to the host and converted to T.
+  template <class T>
+  std::vector<T> to_vector() const {
+    std::vector<T> values(numel());
+    read(values.data(), dtype_of<T>());
+    return values;
+  }
+  /// The only element, converted to T.
+  template <class T>
+  T item() const {
+    check_single_element();
+    return to_vector<T>()[0];
+  }
+
+  /// The first element, in the device's memory. The mutable forms count as a change in place.
+  const std::byte* bytes() const;
+  std::byte* mutable_bytes() const;
+  template <class T>
+  const T* data() const {
+    check_dtype(dtype_of<T>());
+    return reinterpret_cast<const T*>(bytes());
+  }
+  template <class T>
+  T* mutable_data() const {
+    check_dtype(dtype_of<T>());
+    return reinterpret_cast<T*>(mutable_bytes());
+  }
+
+  /// Makes this a leaf whose gradient `backward` fills in.
+  Tensor require_grad(bool required = true) const;
+  bool requires_grad() const;
+  /// A leaf's accumulated gradient; not defined until one arrives.
+  Tensor grad() const;
+  void clear_grad() const;
+  /// The link to the op that made this tensor; null for leaves and where no gradient is needed.
+  const std::shared_ptr<XLink>& link() const;
+
+  // For ops and the backward engine.
+
+  /// The same storage seen another way, with no link. `shift` moves the first element.
+  Tensor view(const Shape& shape, const Strides& strides, int64_t shift = 0) const;
+  Storage& storage() const;
+  std::uint64_t version() const;
+  bool is(const Tensor& other) const { return impl_ == other.impl_; }
+  /// Whether no other handle or view can see these elements.
+  bool is_sole_owner() const;
+  void set_link(std::shared_ptr<XLink> link) const;
+  Tensor& grad_slot() const;
+
+ private:
+  struct Impl;
+  friend Tensor empty(const Shape& shape, const TensorOptions& options);
+
+  Impl& impl() const;
+  void read(void* values, DType as) const;
+  void check_dtype(DType expected) const;
+  void check_single_element() const;
+
+  std::shared_ptr<Impl> impl_;
+};
+
+/// A contiguous tensor whose elements are not initialised.
+Tensor empty(const Shape& shape, const TensorOptions& options = {});
+/// A contiguous tensor holding a copy of host memory.
+Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape,
+                  const TensorOptions& options);
+
+template <class T>
+Tensor from_values(const std::vector<T>& values, const Shape& shape,
+                   Device device = Device::cpu()) {
+  return from_bytes(std::as_bytes(std::span(values)), shape, {dtype_of<T>(), device});
+}
+
+/// Values, shape and dtype; long axes are shortened to their ends.
+std::string to_string(const Tensor& tensor);
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace weft

@@ -1,0 +1,148 @@
+// Loops over arrays, a vector at a time. A loop body gets a `lanes` object that loads and stores
+// its share of any array, so that it is written once for whole vectors and for the last few elements.
+#if defined(WEFT_LANES_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_LANES_INL
+#undef WEFT_LANES_INL
+#else
+#define WEFT_LANES_INL
+#endif
+
+#include <hwy/cache_control.h>
+#include <weft/device/cpu/vec-inl.h>
+
+#include <algorithm>
+
+/// For a lambda that takes or returns vectors: a real call would pass them through memory.
+#define WEFT_INLINED __attribute__((always_inline)) HWY_ATTR
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+template <class T>
+struct WholeLanes {
+  static constexpr std::int64_t count = Vec<T>::lanes;
+  std::int64_t at;
+
+  HWY_INLINE Vec<T> load(const T* array) const {
+    return hn::LoadU(hn::ScalableTag<T>(), array + at);
+  }
+  HWY_INLINE void store(T* array, Vec<T> value) const {
+    hn::StoreU(value.raw, hn::ScalableTag<T>(), array + at);
+  }
+  /// `value` in the lanes that hold elements, and `filler` in the rest.
+  HWY_INLINE Vec<T> only(Vec<T> value, double /*filler*/) const { return value; }
+};
+
+/// Fewer elements than a vector holds. The other lanes load as 0 and touch no memory.
+template <class T>
+struct PartialLanes {
+  std::int64_t at, count;
+
+  HWY_INLINE Mask<T> used() const { return hn::FirstN(hn::ScalableTag<T>(), count); }
+
+  HWY_INLINE Vec<T> load(const T* array) const {
+#if HWY_MEM_OPS_MIGHT_FAULT
+    T staged[Vec<T>::lanes] = {};
+    for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
+      if (i < count) staged[i] = array[at + i];
+    }
+    return WholeLanes<T>{0}.load(staged);
+#else
+    return hn::MaskedLoad(used(), hn::ScalableTag<T>(), array + at);
+#endif
+  }
+
+  HWY_INLINE void store(T* array, Vec<T> value) const {
+#if HWY_MEM_OPS_MIGHT_FAULT
+    T staged[Vec<T>::lanes];
+    WholeLanes<T>{0}.store(staged, value);
+    for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
+      if (i < count) array[at + i] = staged[i];
+    }
+#else
+    hn::BlendedStore(value.raw, used(), hn::ScalableTag<T>(), array + at);
+#endif
+  }
+
+  HWY_INLINE Vec<T> only(Vec<T> value, double filler) const {
+    return select(used(), value, Vec<T>(filler));
+  }
+};
+
+/// Calls `body(lanes)` over the elements [begin, end).
+template <class T, class Body>
+HWY_INLINE void for_lanes(std::int64_t begin, std::int64_t end, const Body& body) {
+  std::int64_t at = begin;
+  for (; at + Vec<T>::lanes <= end; at += Vec<T>::lanes) body(WholeLanes<T>{at});
+  if (at < end) body(PartialLanes<T>{at, end - at});
+}
+
+template <class T, class Body>
+HWY_INLINE void for_lanes(std::int64_t count, const Body& body) {
+  for_lanes<T>(0, count, body);
+}
+
+/// Elements `step` apart; a step of 0 repeats one.
+template <class T, class Lanes>
+HWY_INLINE Vec<T> load_strided(Lanes lanes, const T* array, std::int64_t step) {
+  if (step == 1) return lanes.load(array);
+  if (step == 0) return Vec<T>(*array);
+  T staged[Vec<T>::lanes] = {};
+  for (std::int64_t i = 0; i < lanes.count; ++i) staged[i] = array[(lanes.at + i) * step];
+  return WholeLanes<T>{0}.load(staged);
+}
+
+template <class T, class Lanes>
+HWY_INLINE void store_or_add(Lanes lanes, T* array, Vec<T> value, bool accumulate) {
+  lanes.store(array, accumulate ? lanes.load(array) + value : value);
+}
+
+/// The sum of `term(lanes)` over `count` elements, in every lane. Summed in blocks, so that the
+/// rounding error does not grow with the count.
+template <class T, class Term>
+HWY_INLINE Vec<T> sum_over(std::int64_t count, const Term& term) {
+  constexpr std::int64_t block = 128 * Vec<T>::lanes;
+  double total = 0;
+  for (std::int64_t begin = 0; begin < count; begin += block) {
+    Vec<T> sum;
+    for_lanes<T>(begin, std::min(begin + block, count),
+                 [&](auto lanes) WEFT_INLINED { sum = sum + lanes.only(term(lanes), 0); });
+    if (count <= block) return sum_of_lanes(sum);
+    total += first_lane(sum_of_lanes(sum));
+  }
+  return Vec<T>(total);
+}
+
+/// The largest of `count` elements, in every lane.
+template <class T>
+HWY_INLINE Vec<T> max_over(const T* array, std::int64_t count) {
+  Vec<T> largest(-infinity);
+  for_lanes<T>(count, [&](auto lanes) WEFT_INLINED {
+    largest = max(largest, lanes.only(lanes.load(array), -infinity));
+  });
+  return max_of_lanes(largest);
+}
+
+/// Stores `value(lanes)` over `count` elements. `past_cache` saves reading each line before it is
+/// written, which pays when the array is too large to stay in the cache; follow it by
+/// hwy::FlushStream().
+template <class T, class Value>
+HWY_INLINE void write_all(T* array, std::int64_t count, bool past_cache, const Value& value) {
+  const auto store = [&](auto lanes) WEFT_INLINED { lanes.store(array, value(lanes)); };
+  std::int64_t at = 0;
+  if (past_cache) {
+    constexpr std::int64_t width = Vec<T>::lanes;
+    const std::int64_t misalignment = reinterpret_cast<std::uintptr_t>(array) / sizeof(T) % width;
+    at = std::min(count, (width - misalignment) % width);
+    for_lanes<T>(at, store);
+    for (; at + width <= count; at += width) {
+      hn::Stream(value(WholeLanes<T>{at}).raw, hn::ScalableTag<T>(), array + at);
+    }
+  }
+  for_lanes<T>(at, count, store);
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,81 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weft/device/cpu/optimizer.cpp"
+#include <hwy/foreach_target.h>
+
+#include <weft/device/cpu/simd-inl.h>
+
+#include <numeric>
+#include <vector>
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Slot>
+int64_t total_count(std::span<const Slot> slots) {
+  int64_t total = 0;
+  for (const Slot& slot : slots) total += slot.count;
+  return total;
+}
+
+/// Treats the slots as one long array, and calls `body(slot, range)` on its pieces within `share`.
+template <class Slot, class Body>
+void for_each_piece(std::span<const Slot> slots, Range share, const Body& body) {
+  int64_t start = 0;
+  for (const Slot& slot : slots) {
+    const Range piece{std::max<int64_t>(share.begin - start, 0),
+                      std::min(share.end - start, slot.count)};
+    if (piece.size() > 0) body(slot, piece);
+    start += slot.count;
+  }
+}
+
+template <class T>
+void gradient_norm(const GradientNormArgs& args) {
+  const int64_t total = total_count(args.slots);
+  const int64_t parts = parts_for(total, 1);
+  std::vector<double> squares(parts);
+  for_each_part(parts, [&](int64_t part) {
+    for_each_piece(args.slots, split(total, parts, part), [&](const auto& slot, Range piece) {
+      const T* gradient = as<T>(slot.gradient, piece.begin);
+      squares[part] += first_lane(sum_over<T>(piece.size(), [&](auto lanes) WEFT_INLINED {
+        return lanes.load(gradient) * lanes.load(gradient);
+      }));
+    });
+  });
+  *args.norm = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));
+}
+
+template <class T>
+void update_piece(const AdamArgs& args, const AdamSlot slot, Range piece) {
+  const AdamUpdate<Vec<T>> update(args, slot.weight_decay, static_cast<double>(*slot.updates));
+  for_lanes<T>(piece.begin, piece.end, [&](auto lanes) WEFT_INLINED {
+    Vec<T> parameter = lanes.load(as<T>(slot.parameter));
+    Vec<T> mean = lanes.load(as<T>(slot.mean));
+    Vec<T> variance = lanes.load(as<T>(slot.variance));
+    update.apply(lanes.load(as<T>(slot.gradient)), parameter, mean, variance);
+    lanes.store(as<T>(slot.parameter), parameter);
+    lanes.store(as<T>(slot.mean), mean);
+    lanes.store(as<T>(slot.variance), variance);
+  });
+}
+
+template <class T>
+void adamw(const AdamArgs& args) {
+  if (!std::isfinite(*args.norm)) return;
+  for (const AdamSlot& slot : args.slots) ++*slot.updates;
+  parallel_for(total_count(args.slots), 4, [&](Range share) {
+    for_each_piece(args.slots, share,
+                   [&](const AdamSlot& slot, Range piece) { update_piece<T>(args, slot, piece); });
+  });
+}
+
+OptimizerKernels table() { return {WEFT_FLOAT_KERNEL(gradient_norm), WEFT_FLOAT_KERNEL(adamw)}; }
+
+}  // namespace
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+WEFT_EXPORT_KERNELS(optimizer_kernels)
+#endif

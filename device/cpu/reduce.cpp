@@ -1,0 +1,67 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weft/device/cpu/reduce.cpp"
+#include <hwy/foreach_target.h>
+
+#include <weft/device/cpu/simd-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+namespace {
+
+/// Sums `count` contiguous rows of `width` elements.
+template <class T>
+void sum_block(const T* x, int64_t count, int64_t width, Output to) {
+  if (width != 1) return sum_rows(x, count, width, width, to);
+  const Vec<T> total = sum_over<T>(count, [&](auto lanes) WEFT_INLINED { return lanes.load(x); });
+  *as<T>(to.data) = first_lane(total) + (to.accumulate ? *as<T>(to.data) : 0);
+}
+
+template <class T>
+void sum(const SumArgs& args) {
+  const int64_t count = args.count;
+  const int64_t inner = args.inner;
+  const auto block = [&](int64_t index) { return as<T>(args.x, index * count * inner); };
+  const auto result = [&](int64_t index) {
+    return Output{as<T>(args.sum.data, index * inner), args.sum.accumulate};
+  };
+
+  const int64_t parts = parts_for(count, inner);
+  if (args.outer >= parts) {
+    parallel_for(args.outer, count * inner, [&](Range blocks) {
+      for (int64_t i = blocks.begin; i < blocks.end; ++i) sum_block(block(i), count, inner, result(i));
+    });
+    return;
+  }
+  // Too few sums to go round, so the threads share each one.
+  const Scratch<T> partial(parts * inner);
+  for (int64_t i = 0; i < args.outer; ++i) {
+    for_each_part(parts, [&](int64_t part) {
+      const Range rows = split(count, parts, part);
+      sum_block(block(i) + rows.begin * inner, rows.size(), inner, {partial.data() + part * inner});
+    });
+    for_each_part(1, [&](int64_t) { sum_block(partial.data(), parts, inner, result(i)); });
+  }
+}
+
+template <class T>
+void argmax(const ArgmaxArgs& args) {
+  parallel_for(args.rows, 4 * args.width, [&](Range rows) {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      const T* x = as<T>(args.x, row * args.width);
+      const T* end = x + args.width;
+      const T largest = first_lane(max_over(x, args.width));
+      const T* found = std::find_if(x, end, [](T value) { return std::isnan(value); });
+      args.places[row] = (found != end ? found : std::find(x, end, largest)) - x;
+    }
+  });
+}
+
+ReduceKernels table() { return {WEFT_FLOAT_KERNEL(sum), WEFT_FLOAT_KERNEL(argmax)}; }
+
+}  // namespace
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+WEFT_EXPORT_KERNELS(reduce_kernels)
+#endif

@@ -1,0 +1,76 @@
+// What a file of CPU kernels starts from: vectors, loops, threads and the shared formulas. Such a
+// file is compiled once for each instruction set, and defines `table()`.
+#if defined(WEFT_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_SIMD_INL
+#undef WEFT_SIMD_INL
+#else
+#define WEFT_SIMD_INL
+#endif
+
+#include <weft/device/cpu/backend.h>
+#include <weft/device/cpu/lanes-inl.h>
+#include <weft/device/cpu/parallel.h>
+#include <weft/device/cpu/scratch.h>
+
+/// The table entry for a kernel template: the one place where a dtype picks an element type.
+#define WEFT_FLOAT_KERNEL(kernel) \
+  [](const auto& args) { args.dtype == DType::F32 ? kernel<float>(args) : kernel<double>(args); }
+
+/// Defines `function` to return the `table()` of the active instruction set.
+#define WEFT_EXPORT_KERNELS(function) \
+  namespace weft::cpu { \
+  HWY_EXPORT(table); \
+  decltype(function()) function() { return HWY_DYNAMIC_DISPATCH(table)(); } \
+  }
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+#undef WEFT_FORMULA
+#define WEFT_FORMULA HWY_INLINE
+#include <weft/device/formulas/all-inl.h>
+
+/// Calls `function(Formula{})` with the op's formula.
+template <class Function>
+HWY_INLINE void with_formula(UnaryOp op, const Function& function) {
+#define WEFT_CASE(name, Formula, ...) \
+  if (op == decltype(op)::Formula) function(Formula{});
+  WEFT_UNARY_OPS(WEFT_CASE)
+}
+
+template <class Function>
+HWY_INLINE void with_formula(BinaryOp op, const Function& function) {
+  WEFT_BINARY_OPS(WEFT_CASE)
+#undef WEFT_CASE
+}
+
+/// A kernel argument as elements of T, `offset` of them along.
+template <class T>
+HWY_INLINE const T* as(const void* data, int64_t offset = 0) {
+  return static_cast<const T*>(data) + offset;
+}
+
+template <class T>
+HWY_INLINE T* as(void* data, int64_t offset = 0) {
+  return static_cast<T*>(data) + offset;
+}
+
+/// Adds up `count` rows of `width` elements, `stride` apart, in order.
+template <class T>
+void sum_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
+  // Blocks of rows stay in the cache while their columns are walked, and keep rounding small.
+  constexpr int64_t block = 32;
+  for (int64_t first = 0; first == 0 || first < count; first += block) {
+    const int64_t last = std::min(first + block, count);
+    for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
+      Vec<T> sum;
+      for (int64_t row = first; row < last; ++row) sum = sum + lanes.load(rows + row * stride);
+      store_or_add(lanes, as<T>(to.data), sum, to.accumulate || first > 0);
+    });
+  }
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

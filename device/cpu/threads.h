@@ -1,0 +1,12 @@
+#pragma once
+
+namespace weft {
+
+/// How many threads CPU kernels use. By default OpenMP's count (OMP_NUM_THREADS, or the CPUs that
+/// the process may run on), but no more than its container's CPU quota.
+int num_threads();
+/// Applies to all of Weft in this process and changes none of OpenMP's settings. 0 restores the
+/// default.
+void set_num_threads(int count);
+
+}  // namespace weft

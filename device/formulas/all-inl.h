@@ -1,0 +1,13 @@
+// The arithmetic that every device shares. These files have no guards and include nothing: they
+// are included inside a namespace, once for each Highway target (cpu/simd-inl.h) and once for
+// one element at a time (scalar.h, which is what a CUDA thread runs).
+//
+// The includer defines WEFT_FORMULA and, for a value type V, this vocabulary:
+//   V(constant)   + - * /   < > ==   select(condition, a, b)   fma(a, b, c)
+//   exp   exp_nonpositive   log   sqrt   tanh   erfc
+
+#include <weft/device/formulas/adam-inl.h>
+#include <weft/device/formulas/elementwise-inl.h>
+#include <weft/device/formulas/norm-inl.h>
+#include <weft/device/formulas/random-inl.h>
+#include <weft/device/formulas/softmax-inl.h>

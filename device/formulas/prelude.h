@@ -1,0 +1,15 @@
+// The headers and constants that the formulas rely on, since they can include nothing themselves.
+#pragma once
+
+#include <Random123/threefry.h>
+
+#include <cmath>
+#include <cstdint>
+#include <limits>
+#include <numbers>
+
+namespace weft {
+
+inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+}  // namespace weft

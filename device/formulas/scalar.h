@@ -1,0 +1,29 @@
+// The shared formulas on plain float and double, for host and CUDA device code alike.
+#pragma once
+
+#include <weft/device/formulas/prelude.h>
+
+#undef WEFT_FORMULA
+#ifdef __CUDACC__
+#define WEFT_FORMULA __host__ __device__ __forceinline__
+#else
+#define WEFT_FORMULA inline
+#endif
+
+namespace weft::scalar {
+
+using std::erfc, std::exp, std::fma, std::log, std::sqrt, std::tanh;
+
+template <class T>
+WEFT_FORMULA T select(bool condition, T a, T b) {
+  return condition ? a : b;
+}
+
+template <class T>
+WEFT_FORMULA T exp_nonpositive(T x) {
+  return exp(x);
+}
+
+#include <weft/device/formulas/all-inl.h>
+
+}  // namespace weft::scalar

@@ -1,0 +1,54 @@
+// For a row x:  e = exp(x - shift),  p = e * scale,  y = log p = (x - shift) - log_total.
+// A row of nothing but -inf is masked: its exponentials sum to 0, p is 0 and y is -inf. A NaN or
+// +inf makes the sum NaN, and so the whole row.
+
+template <class V>
+WEFT_FORMULA V softmax_shift(V maximum) {
+  return select(maximum == V(-infinity), V(0), maximum);
+}
+
+template <class V>
+WEFT_FORMULA V softmax_scale(V total) {
+  return select(total == V(0), V(0), V(1) / total);
+}
+
+template <class V>
+WEFT_FORMULA V softmax_log_total(V total) {
+  return select(total == V(0), V(0), log(total));
+}
+
+// dp_j/dx_i = p_j ([i = j] - p_i), so dx = p (dp - sum(dp p)).
+template <class V>
+WEFT_FORMULA V softmax_gradient(V p, V dp, V sum_dp_p) {
+  return p * (dp - sum_dp_p);
+}
+
+// dy_j/dx_i = [i = j] - p_i, so dx = dy - exp(y) sum(dy).
+template <class V>
+WEFT_FORMULA V log_softmax_gradient(V y, V dy, V sum_dy) {
+  return dy - exp_nonpositive(y) * sum_dy;
+}
+
+/// Gold g on one class of `classes`, after smoothing.
+template <class V>
+WEFT_FORMULA V smoothed_gold(V g, V smoothing, V classes) {
+  return fma(V(1) - smoothing, g, smoothing / classes);
+}
+
+/// g y, where 0 * -inf is 0.
+template <class V>
+WEFT_FORMULA V gold_times_log(V g, V y) {
+  return select(g == V(0), V(0), g * y);
+}
+
+// E = -sum(g y), with g one-hot and then smoothed.
+template <class V>
+WEFT_FORMULA V cross_entropy_loss(V y_at_label, V mean_y, V smoothing) {
+  return V(0) - gold_times_log(V(1) - smoothing, y_at_label) - gold_times_log(smoothing, mean_y);
+}
+
+// Putting dy = -g and sum(g) = 1 into log_softmax_gradient gives dx = exp(y) - g.
+template <class V>
+WEFT_FORMULA V cross_entropy_gradient(V e, V scale, V g) {
+  return fma(e, scale, -g);
+}

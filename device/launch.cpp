@@ -1,0 +1,38 @@
+#include <weft/device/launch.h>
+
+namespace weft::launch {
+
+Strides broadcast_strides(const Tensor& x, const Shape& shape) {
+  const Shape& own = x.shape();
+  if (own == shape) return x.strides();
+  Strides strides = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    const int own_axis = axis - (shape.rank() - own.rank());
+    strides[axis] = own_axis >= 0 && own[own_axis] != 1 ? x.strides()[own_axis] : 0;
+  }
+  return strides;
+}
+
+void fill(const Tensor& to, double value) {
+  on(to).layout.fill({to.shape(), to.dtype(), value, strided_output(to)});
+}
+
+void copy(const Tensor& to, const Tensor& from) {
+  on(to).layout.copy(
+      {to.shape(), from.dtype(), to.dtype(), strided_input(from, to.shape()), strided_output(to)});
+}
+
+Tensor clone(const Tensor& x) {
+  Tensor result = empty(x.shape(), x.options());
+  copy(result, x);
+  return result;
+}
+
+Tensor packed(const Tensor& x) { return !x.defined() || x.is_contiguous() ? x : clone(x); }
+
+void add(const Tensor& to, const Tensor& a, const Tensor& b) {
+  on(to).elementwise.binary(
+      BinaryOp::Add, {to.shape(), to.dtype(), {strided_input(a), strided_input(b)}, {output(to)}});
+}
+
+}  // namespace weft::launch

@@ -1,0 +1,35 @@
+// From tensors to kernel arguments, and the few launches that the backward engine needs too.
+// Nothing here checks arguments or records a link.
+#pragma once
+
+#include <weft/core/tensor.h>
+#include <weft/device/backend.h>
+
+namespace weft::launch {
+
+inline const Backend& on(const Tensor& tensor) { return backend(tensor.device()); }
+
+/// Null for a tensor that is not defined.
+inline const void* input(const Tensor& x) { return x.defined() ? x.bytes() : nullptr; }
+inline void* output(const Tensor& x) { return x.defined() ? x.mutable_bytes() : nullptr; }
+
+/// The strides with which `x` reads as if it had the shape that it broadcasts to.
+Strides broadcast_strides(const Tensor& x, const Shape& shape);
+
+inline StridedInput strided_input(const Tensor& x, const Shape& shape) {
+  return {x.bytes(), broadcast_strides(x, shape)};
+}
+inline StridedInput strided_input(const Tensor& x) { return {x.bytes(), x.strides()}; }
+inline StridedOutput strided_output(const Tensor& x) { return {x.mutable_bytes(), x.strides()}; }
+
+void fill(const Tensor& to, double value);
+/// Broadcasts and converts `from` as needed.
+void copy(const Tensor& to, const Tensor& from);
+/// A contiguous copy.
+Tensor clone(const Tensor& x);
+/// `x` itself if it is contiguous or not defined, and otherwise a contiguous copy.
+Tensor packed(const Tensor& x);
+/// a + b, for equal shapes, into contiguous `to`, which may be either.
+void add(const Tensor& to, const Tensor& a, const Tensor& b);
+
+}  // namespace weft::launch

@@ -1,0 +1,10 @@
+add_library(weft-cli STATIC cli/command.cpp)
+target_include_directories(weft-cli PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+target_link_libraries(weft-cli PUBLIC weft::weft CLI11::CLI11)
+
+add_executable(weft-nmt nmt/main.cpp)
+target_link_libraries(weft-nmt PRIVATE weft-cli)
+install(TARGETS weft-nmt)
+
+add_executable(weft-reverse reverse.cpp)
+target_link_libraries(weft-reverse PRIVATE weft::weft)

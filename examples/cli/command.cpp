@@ -1,0 +1,50 @@
+#include "command.h"
+
+#include <weft/core/error.h>
+#include <weft/core/version.h>
+#include <weft/device/cpu/isa.h>
+#include <weft/device/cpu/threads.h>
+
+#include <iostream>
+
+namespace weft::cli {
+
+Command::Command(const std::string& name, const std::string& description) : App(description, name) {
+  option_defaults()->always_capture_default();
+  set_version_flag("--version", "Weft " + std::string(weft::version));
+  add_option("--device", device_, "cpu, cuda or cuda:N");
+  add_option("--threads", threads_, "CPU threads; 0 for all that are available");
+}
+
+void Command::read(int argc, const char* const* argv) {
+  try {
+    parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    exit(request);
+    throw;
+  }
+  set_num_threads(threads_);
+  check_available(device());
+  active_isa();
+}
+
+int run_main(const std::string& program, const std::function<void()>& body) {
+  try {
+    body();
+    return 0;
+  } catch (const CLI::Success&) {
+    return 0;
+  } catch (const CLI::Error& error) {
+    std::cerr << program << ": " << error.what() << " (see --help)\n";
+    return 2;
+  } catch (const std::exception& error) {
+    std::cerr << program << ": " << error.what() << '\n';
+    return 1;
+  }
+}
+
+void print_line(const std::string& line) {
+  if (!(std::cout << line << '\n' << std::flush)) throw Error("cannot write to standard output");
+}
+
+}  // namespace weft::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+struct pcre2_real_code_8;
+
+namespace weft {
+
+/// A PCRE2 regular expression over UTF-8, with Unicode's character classes.
+class Pattern {
+ public:
+  explicit Pattern(std::string_view expression);
+
+  /// `replacement` may refer to groups as $1, $2 and so on.
+  std::string replace_all(std::string_view text, std::string_view replacement) const;
+
+ private:
+  std::shared_ptr<pcre2_real_code_8> code_;
+};
+
+}  // namespace weft

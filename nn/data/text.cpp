@@ -1,0 +1,75 @@
+#include <iconv.h>
+#include <weft/core/check.h>
+#include <weft/nn/data/text.h>
+
+#include <cerrno>
+#include <cstdint>
+#include <utility>
+
+namespace weft {
+
+LineReader::LineReader(File file, std::string encoding)
+    : file_(std::move(file)), encoding_(std::move(encoding)) {
+  iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
+  WEFT_CHECK(reinterpret_cast<std::intptr_t>(converter) != -1,
+             "unknown encoding '{}'; iconv --list names those that are known", encoding_);
+  converter_.reset(converter, iconv_close);
+}
+
+void LineReader::reject(std::string_view problem) const {
+  fail("{}, line {}: {}; if the file is not {}, name its encoding with --encoding", file_.name(),
+       lines_read_ + 1, problem, encoding_);
+}
+
+bool LineReader::refill() {
+  if (at_bad_bytes_ || (at_end_ && !undecoded_.empty())) {
+    reject(fmt::format("byte {:02X} is not valid here", static_cast<unsigned char>(undecoded_[0])));
+  }
+  if (at_end_) return false;
+  std::string buffer(std::size_t{1} << 16, '\0');
+  const std::size_t count = file_.read_some(buffer);
+  at_end_ = count == 0;
+  undecoded_.append(buffer, 0, count);
+
+  buffer.resize(16 * undecoded_.size());  // more than any encoding's characters grow
+  char* in = undecoded_.data();
+  char* out = buffer.data();
+  std::size_t in_left = undecoded_.size();
+  std::size_t out_left = buffer.size();
+  at_bad_bytes_ = iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ;
+  undecoded_.erase(0, undecoded_.size() - in_left);
+  text_.erase(0, std::exchange(position_, 0));
+  text_.append(buffer.data(), out);
+  return true;
+}
+
+std::optional<std::string> LineReader::next() {
+  std::size_t end = text_.find('\n', position_);
+  while (end == std::string::npos && text_.size() - position_ <= max_line_bytes && refill()) {
+    end = text_.find('\n', position_);
+  }
+  std::string_view line = std::string_view(text_).substr(position_, end - position_);
+  WEFT_CHECK(line.size() <= max_line_bytes, "{}, line {}: longer than the limit of {} bytes",
+             file_.name(), lines_read_ + 1, max_line_bytes);
+  if (line.find('\0') != std::string_view::npos) reject("text cannot hold a NUL byte");
+  position_ = end == std::string::npos ? text_.size() : end + 1;
+
+  // On any line, since files that were joined end to end keep their marks.
+  if (constexpr std::string_view mark = "\uFEFF"; line.starts_with(mark)) line.remove_prefix(mark.size());
+  if (end == std::string::npos && line.empty()) return std::nullopt;
+  if (line.ends_with('\r')) line.remove_suffix(1);
+  ++lines_read_;
+  return std::string(line);
+}
+
+std::vector<std::string> LineReader::rest() {
+  std::vector<std::string> lines;
+  while (auto line = next()) lines.push_back(std::move(*line));
+  return lines;
+}
+
+std::vector<std::string> read_lines(const std::filesystem::path& path, const std::string& encoding) {
+  return LineReader(File(path), encoding).rest();
+}
+
+}  // namespace weft

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <weft/core/dtype.h>
+#include <weft/nn/io/file.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace weft {
+
+/// Reads a text file as lines of UTF-8. Only LF ends a line; a CR before it and a byte-order mark
+/// are dropped. Bytes that the encoding cannot explain are an error that names the line.
+class LineReader {
+ public:
+  static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
+
+  /// `encoding` is any name that iconv knows.
+  explicit LineReader(File file, std::string encoding = "UTF-8");
+
+  std::optional<std::string> next();
+  /// The lines not read yet.
+  std::vector<std::string> rest();
+
+ private:
+  /// Decodes more of the file; false at its end.
+  bool refill();
+  [[noreturn]] void reject(std::string_view problem) const;
+
+  File file_;
+  std::string encoding_;
+  std::shared_ptr<void> converter_;
+  std::string undecoded_, text_;
+  std::size_t position_ = 0;  // in text_
+  int64_t lines_read_ = 0;
+  bool at_end_ = false, at_bad_bytes_ = false;
+};
+
+std::vector<std::string> read_lines(const std::filesystem::path& path,
+                                    const std::string& encoding = "UTF-8");
+
+/// Whether a line has nothing but ASCII white space.
+inline bool is_blank(std::string_view line) {
+  return line.find_first_not_of(" \t\r\v\f") == std::string_view::npos;
+}
+
+}  // namespace weft

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <weft/nn/data/batch.h>
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sentencepiece {
+class SentencePieceProcessor;
+}
+
+namespace weft {
+
+/// SentencePiece subwords that lose nothing: text is not normalised, and characters that have no
+/// piece are spelled in bytes, so decode(encode(text)) is the text.
+class Vocabulary {
+ public:
+  /// Learns byte-pair merges. If the lines cannot support `size` pieces, there are fewer, and the
+  /// log says so.
+  static Vocabulary train(const std::vector<std::string>& lines, int64_t size);
+  static Vocabulary open(const std::filesystem::path& path);
+
+  int64_t size() const;
+  Ids encode(std::string_view text) const;
+  std::string decode(std::span<const int64_t> ids) const;
+  /// The piece for one raw byte.
+  int64_t byte_id(unsigned char byte) const;
+  /// Whether the piece comes after a space.
+  bool starts_word(int64_t id) const;
+  /// The contents of a SentencePiece model file.
+  const std::string& serialized() const { return serialized_; }
+
+ private:
+  Vocabulary(std::string serialized, std::string_view origin);
+
+  std::string serialized_;
+  std::shared_ptr<sentencepiece::SentencePieceProcessor> processor_;
+};
+
+}  // namespace weft

@@ -1,0 +1,83 @@
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <weft/core/check.h>
+#include <weft/nn/io/file.h>
+
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+namespace weft {
+
+File::File(int descriptor, std::string name) : name_(std::move(name)), descriptor_(descriptor) {
+  checked(descriptor, "open");
+}
+
+File::File(const std::filesystem::path& path)
+    : File(open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string()) {}
+
+File File::standard_input() { return {dup(STDIN_FILENO), "standard input"}; }
+
+File::File(File&& other) noexcept
+    : name_(std::move(other.name_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+File::~File() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+std::size_t File::checked(std::ptrdiff_t result, std::string_view action) const {
+  WEFT_CHECK(result >= 0, "cannot {} {}: {}", action, name_, std::generic_category().message(errno));
+  return result;
+}
+
+std::size_t File::size() const { return checked(lseek(descriptor_, 0, SEEK_END), "read"); }
+
+bool File::is_terminal() const { return isatty(descriptor_) != 0; }
+
+bool File::try_lock() const {
+  return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+std::size_t File::read_some(std::span<char> buffer) const {
+  return checked(TEMP_FAILURE_RETRY(read(descriptor_, buffer.data(), buffer.size())), "read");
+}
+
+std::string File::read_at(std::size_t offset, std::size_t size) const {
+  std::string bytes(size, '\0');
+  for (std::size_t done = 0; done < size;) {
+    const auto position = static_cast<off_t>(offset + done);
+    const std::size_t count =
+        checked(TEMP_FAILURE_RETRY(pread(descriptor_, &bytes[done], size - done, position)), "read");
+    WEFT_CHECK(count > 0, "cannot read {}: the file is cut short", name_);
+    done += count;
+  }
+  return bytes;
+}
+
+void File::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    bytes.remove_prefix(
+        checked(TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size())), "write"));
+  }
+}
+
+void File::replace(const std::filesystem::path& path,
+                   const std::function<void(const File&)>& write_contents) {
+  const std::string partial = fmt::format("{}.{}.partial", path.string(), gettid());
+  const File file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path.string());
+  try {
+    write_contents(file);
+    file.checked(fsync(file.descriptor_), "write");
+    file.checked(rename(partial.c_str(), path.c_str()), "write");
+  } catch (...) {
+    unlink(partial.c_str());
+    throw;
+  }
+}
+
+void File::replace(const std::filesystem::path& path, std::string_view contents) {
+  replace(path, [&](const File& file) { file.write(contents); });
+}
+
+}  // namespace weft

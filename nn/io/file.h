@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace weft {
+
+/// An open file. Every failure throws an Error with its name and the system's reason.
+class File {
+ public:
+  /// Opens for reading.
+  explicit File(const std::filesystem::path& path);
+  static File standard_input();
+
+  File(File&& other) noexcept;
+  File& operator=(File&&) = delete;
+  ~File();
+
+  const std::string& name() const { return name_; }
+  std::size_t size() const;
+  bool is_terminal() const;
+
+  /// Reads what is there, up to the buffer's size; 0 at the end.
+  std::size_t read_some(std::span<char> buffer) const;
+  std::string read_at(std::size_t offset, std::size_t size) const;
+  void write(std::string_view bytes) const;
+  /// Takes a lock that lasts while this is open. False if someone else holds it.
+  bool try_lock() const;
+
+  /// Writes beside `path`, syncs and renames, so that a crash or a full disk leaves the old file.
+  static void replace(const std::filesystem::path& path,
+                      const std::function<void(const File&)>& write_contents);
+  static void replace(const std::filesystem::path& path, std::string_view contents);
+
+ private:
+  File(int descriptor, std::string name);
+  std::size_t checked(std::ptrdiff_t result, std::string_view action) const;
+
+  std::string name_;
+  int descriptor_;
+};
+
+}  // namespace weft

@@ -1,0 +1,43 @@
+// The safetensors format: an 8-byte length, a JSON header of that length, and the tensors' bytes.
+#pragma once
+
+#include <weft/core/tensor.h>
+#include <weft/nn/io/file.h>
+
+#include <filesystem>
+#include <map>
+#include <string>
+
+namespace weft {
+
+using Metadata = std::map<std::string, std::string>;
+
+/// Replaces the file only once the new one is whole.
+void save_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,
+                      const Metadata& metadata = {});
+
+/// Reads and checks the header at once, and each tensor when it is asked for.
+class SafetensorsFile {
+ public:
+  struct Entry {
+    std::string dtype;  ///< as the format spells it
+    Shape shape;
+    std::size_t offset, size;
+  };
+
+  explicit SafetensorsFile(const std::filesystem::path& path);
+
+  const std::string& name() const { return file_.name(); }
+  const std::map<std::string, Entry>& entries() const { return entries_; }
+  const Metadata& metadata() const { return metadata_; }
+  Tensor read(const std::string& tensor_name, Device device = Device::cpu()) const;
+
+ private:
+  void read_header();
+
+  File file_;
+  std::map<std::string, Entry> entries_;
+  Metadata metadata_;
+};
+
+}  // namespace weft

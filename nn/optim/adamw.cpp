@@ -1,0 +1,56 @@
+#include <fnmatch.h>
+#include <weft/core/check.h>
+#include <weft/device/launch.h>
+#include <weft/nn/optim/adamw.h>
+
+#include <algorithm>
+
+namespace weft {
+
+AdamW::AdamW(Params params, AdamWOptions options)
+    : params_(std::move(params)),
+      options_(std::move(options)),
+      norm_(zeros({}, {DType::F64, params_.root().options().device})) {
+  for (const double beta : {options_.beta1, options_.beta2}) {
+    WEFT_CHECK(beta >= 0 && beta < 1, "AdamW: a beta must be at least 0 and below 1, not {}", beta);
+  }
+  WEFT_CHECK(options_.epsilon > 0 && options_.weight_decay >= 0 && options_.clip >= 0,
+             "AdamW: epsilon ({}) must be above 0, and weight_decay ({}) and clip ({}) at least 0",
+             options_.epsilon, options_.weight_decay, options_.clip);
+}
+
+const AdamW::Moments& AdamW::moments_of(const std::string& name, const Tensor& parameter) {
+  if (const auto found = moments_.find(name); found != moments_.end()) return found->second;
+  const bool decays = std::ranges::none_of(options_.no_decay, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+  });
+  return moments_[name] = {zeros(parameter.shape(), parameter.options()),
+                           zeros(parameter.shape(), parameter.options()),
+                           zeros({}, {DType::I64, parameter.device()}), decays ? options_.weight_decay : 0};
+}
+
+void AdamW::step() {
+  const double rate = options_.lr(steps_ + 1);
+  WEFT_CHECK(std::isfinite(rate) && rate >= 0, "AdamW: the learning rate at step {} is {}", steps_ + 1, rate);
+  ++steps_;
+
+  std::vector<AdamSlot> slots;
+  for (const auto& [name, parameter] : params_.named()) {
+    if (!parameter.grad().defined()) continue;
+    const Moments& moments = moments_of(name, parameter);
+    slots.push_back({{parameter.numel(), parameter.grad().bytes()}, parameter.mutable_bytes(),
+                     moments.mean.mutable_bytes(), moments.variance.mutable_bytes(),
+                     moments.updates.mutable_data<int64_t>(), moments.weight_decay});
+  }
+
+  const auto [dtype, device, pool] = params_.root().options();
+  const OptimizerKernels& kernels = backend(device).optimizer;
+  const std::vector<GradientSlot> gradients(slots.begin(), slots.end());
+  norm_ = empty({}, norm_.options());
+  kernels.gradient_norm({dtype, gradients, norm_.mutable_data<double>()});
+  kernels.adamw({dtype, slots, options_.beta1, options_.beta2, options_.epsilon, options_.clip,
+                 full({}, rate, norm_.options()).data<double>(), norm_.data<double>()});
+  for (const auto& [name, parameter] : params_.named()) parameter.clear_grad();
+}
+
+}  // namespace weft

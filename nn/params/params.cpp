@@ -1,0 +1,117 @@
+#include <weft/autograd/xlink.h>
+#include <weft/core/check.h>
+#include <weft/core/fingerprint.h>
+#include <weft/core/storage.h>
+#include <weft/nn/params/manifest.h>
+#include <weft/nn/params/params.h>
+#include <weft/ops/in_place.h>
+#include <weft/ops/view.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace weft {
+namespace {
+
+/// What opened parameters consult on use. It holds no tensor, so that they can hold it.
+struct Origin {
+  Manifest manifest;
+  std::optional<SafetensorsFile> file;
+  std::atomic<bool> checked = false;
+
+  void check() {
+    if (checked || !file) return;
+    manifest.check(*file);
+    checked = true;
+  }
+};
+
+}  // namespace
+
+struct Params::State {
+  ParamsOptions options;
+  std::map<std::string, Tensor> tensors;
+  std::shared_ptr<Origin> origin = std::make_shared<Origin>();
+
+  /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
+  void read_opened(const SafetensorsFile& file, const std::string& name, const Tensor& parameter) const {
+    parameter.storage().before_access = nullptr;
+    if (const auto values = origin->manifest.read(file, name)) copy_into(detach(parameter), *values);
+    parameter.storage().before_access = [origin = origin] { origin->check(); };
+    origin->checked = false;
+  }
+};
+
+Params::Params(const ParamsOptions& options) : state_(std::make_shared<State>()) {
+  check_available(options.device);
+  state_->options = options;
+}
+
+Params Params::open(const std::filesystem::path& path, const ParamsOptions& options) {
+  Params params(options);
+  params.state_->origin->file.emplace(path);
+  return params;
+}
+
+Scope Params::root() const { return {*this, ""}; }
+
+const std::map<std::string, Tensor>& Params::named() const { return state_->tensors; }
+
+int64_t Params::numel() const {
+  int64_t total = 0;
+  for (const auto& [name, tensor] : named()) total += tensor.numel();
+  return total;
+}
+
+void Params::check() const { state_->origin->check(); }
+
+std::string Scope::path_to(std::string_view name) const {
+  return path_.empty() ? std::string(name) : fmt::format("{}.{}", path_, name);
+}
+
+TensorOptions Scope::options() const {
+  const ParamsOptions& chosen = params_.state_->options;
+  return {chosen.dtype, chosen.device};
+}
+
+Tensor Scope::param(std::string_view name, const Shape& shape, const Init& init) const {
+  Params::State& state = *params_.state_;
+  const std::string path = path_to(name);
+  const Tensor parameter = empty(shape, options());
+  state.origin->manifest.add(path, shape);
+  if (const auto& file = state.origin->file) {
+    state.read_opened(*file, path, parameter);
+  } else {
+    const RandomScope random({.seed = state.options.seed ^ fingerprint(path)});
+    copy_into(parameter, detach(init(shape, options())));
+  }
+  return state.tensors[path] = parameter.require_grad();
+}
+
+Tensor Scope::tie(std::string_view name, const Tensor& parameter) const {
+  Params::State& state = *params_.state_;
+  const auto original = std::ranges::find_if(
+      state.tensors, [&](const auto& entry) { return entry.second.is(parameter); });
+  WEFT_CHECK(original != state.tensors.end(), "cannot tie {} to a tensor that is not a parameter",
+             path_to(name));
+  state.origin->manifest.add_alias(path_to(name), original->first);
+  if (const auto& file = state.origin->file) state.read_opened(*file, original->first, parameter);
+  return parameter;
+}
+
+void save(const Params& params, const std::filesystem::path& path, const Metadata& metadata) {
+  save_safetensors(path, params.named(), metadata);
+}
+
+void load(const Params& params, const std::filesystem::path& path) {
+  const SafetensorsFile file(path);
+  const Manifest& manifest = params.state_->origin->manifest;
+  manifest.check(file);
+  std::vector<std::pair<Tensor, Tensor>> updates;  // all read first, in case one cannot be
+  for (const auto& [name, parameter] : params.named()) {
+    if (const auto values = manifest.read(file, name)) updates.emplace_back(parameter, *values);
+  }
+  for (const auto& [parameter, values] : updates) copy_into(detach(parameter), values);
+}
+
+}  // namespace weft

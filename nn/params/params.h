@@ -1,0 +1,82 @@
+#pragma once
+
+#include <weft/core/tensor.h>
+#include <weft/nn/io/safetensors.h>
+#include <weft/nn/params/init.h>
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace weft {
+
+struct ParamsOptions {
+  Device device = Device::cpu();
+  /// A parameter's first values depend on this and on its name, not on the order of making.
+  std::uint64_t seed = 0;
+  DType dtype = DType::F32;
+};
+
+class Scope;
+
+/// A model's parameters, by name. A copy is another handle to the same ones.
+class Params {
+ public:
+  explicit Params(const ParamsOptions& options = {});
+  /// Parameters take their values from the file as they are made. The first use of any of them
+  /// calls `check`.
+  static Params open(const std::filesystem::path& path, const ParamsOptions& options = {});
+
+  Scope root() const;
+  const std::map<std::string, Tensor>& named() const;
+  /// The number of elements in all of them.
+  int64_t numel() const;
+  /// After `open`: throws with every name that is missing from the file, unused or misshapen.
+  void check() const;
+
+ private:
+  struct State;
+  friend class Scope;
+  friend void load(const Params& params, const std::filesystem::path& path);
+
+  std::shared_ptr<State> state_;
+};
+
+/// A place in the tree of names, and the only way to make a parameter.
+class Scope {
+ public:
+  Scope operator/(std::string_view name) const { return {params_, path_to(name)}; }
+
+  /// Throws if the name is taken.
+  Tensor param(std::string_view name, const Shape& shape, const Init& init) const;
+  /// Gives a parameter a second name, under which a file may hold it instead. Returns it.
+  Tensor tie(std::string_view name, const Tensor& parameter) const;
+  /// The dtype and device of the parameters.
+  TensorOptions options() const;
+
+ private:
+  friend class Params;
+
+  Scope(Params params, std::string path) : params_(std::move(params)), path_(std::move(path)) {}
+  std::string path_to(std::string_view name) const;
+
+  Params params_;
+  std::string path_;
+};
+
+/// `count` modules, each made as Module{s / "N", args...}.
+template <class Module, class... Args>
+std::vector<Module> repeat(const Scope& s, int64_t count, const Args&... args) {
+  std::vector<Module> modules;
+  for (int64_t i = 0; i < count; ++i) modules.push_back(Module{s / std::to_string(i), args...});
+  return modules;
+}
+
+void save(const Params& params, const std::filesystem::path& path, const Metadata& metadata = {});
+/// Changes nothing, and lists every missing, unused or misshapen name, unless the file fits.
+void load(const Params& params, const std::filesystem::path& path);
+
+}  // namespace weft

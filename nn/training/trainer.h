@@ -1,0 +1,68 @@
+#pragma once
+
+#include <weft/autograd/backward.h>
+#include <weft/core/tensor.h>
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+namespace weft {
+
+struct TrainState {
+  int64_t epoch = 0;  ///< counted from 1
+  int64_t step = 0;   ///< over all epochs
+  /// Means over this epoch so far. Time spent in hooks is left out.
+  double loss = 0, tokens_per_second = 0;
+};
+
+/// Runs after each epoch, after the last step, and every `every` steps if that is above 0.
+struct TrainHook {
+  std::function<void(const TrainState&)> run{};
+  int64_t every = 0;
+};
+
+/// Training stops at whichever limit comes first; 0 is no limit.
+struct TrainOptions {
+  int64_t epochs = 1;
+  int64_t steps = 0;
+  /// With the step number, this decides dropout's masks.
+  std::uint64_t seed = 0;
+  bool progress = true;
+  std::vector<TrainHook> hooks{};
+};
+
+namespace detail {
+
+struct StepResult {
+  Tensor loss;
+  int64_t tokens;
+};
+
+TrainState run_training(int64_t batches, const std::function<void(int64_t epoch)>& start_epoch,
+                        const std::function<StepResult(std::size_t batch)>& step,
+                        const TrainOptions& options);
+
+}  // namespace detail
+
+/// Trains any model. `batches` has size() and operator[], as a std::vector does, and its
+/// shuffle(epoch) is called if it has one. `loss_of(batch)` returns the mean loss of the batch's
+/// `tokens`, or of the batch if it has no such member. Throws if the loss stops being finite.
+template <class Optimizer, class Batches, class LossFunction>
+TrainState train(Optimizer& optimizer, Batches& batches, const LossFunction& loss_of,
+                 const TrainOptions& options = {}) {
+  const auto start_epoch = [&]([[maybe_unused]] int64_t epoch) {
+    if constexpr (requires { batches.shuffle(epoch); }) batches.shuffle(epoch);
+  };
+  const auto step = [&](std::size_t index) {
+    const auto& batch = batches[index];
+    detail::StepResult result{loss_of(batch), 1};
+    if constexpr (requires { int64_t(batch.tokens); }) result.tokens = batch.tokens;
+    backward(result.loss);
+    optimizer.step();
+    return result;
+  };
+  return detail::run_training(static_cast<int64_t>(batches.size()), start_epoch, step, options);
+}
+
+}  // namespace weft

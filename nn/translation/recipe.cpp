@@ -1,0 +1,27 @@
+#include <weft/core/check.h>
+#include <weft/nn/translation/recipe.h>
+
+namespace weft {
+
+TranslationRecipe TranslationRecipe::preset(std::string_view name) {
+  if (name == "tiny") return {};
+  WEFT_CHECK(name == "base" || name == "big", "unknown preset '{}': expected tiny, base or big", name);
+  const bool big = name == "big";
+  const int64_t width = big ? 1024 : 512;
+  return {.model = {.vocab = 32000,
+                    .width = width,
+                    .feed_forward = 4 * width,
+                    .heads = width / 64,
+                    .encoder_layers = 6,
+                    .decoder_layers = 6,
+                    .dropout = big ? 0.3 : 0.1},
+          .batch_tokens = 8192,
+          .lr = big ? 5e-4 : 7e-4,
+          .warmup = 4000};
+}
+
+AdamWOptions TranslationRecipe::optimizer() const {
+  return {.lr = inverse_sqrt(lr, warmup), .beta2 = 0.98, .clip = 1, .no_decay = {"*.bias", "*.norm.*"}};
+}
+
+}  // namespace weft

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <weft/nn/models/transformer.h>
+#include <weft/nn/optim/adamw.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace weft {
+
+/// A model's shape and the settings that train it well. The defaults are the tiny preset.
+struct TranslationRecipe {
+  TransformerConfig model{};
+  int64_t batch_tokens = 2048;
+  double lr = 3e-3;
+  int64_t warmup = 600;
+  double smoothing = 0.1;
+  int64_t epochs = 12;
+
+  /// "tiny", "base" or "big".
+  static TranslationRecipe preset(std::string_view name);
+
+  AdamWOptions optimizer() const;
+};
+
+}  // namespace weft

@@ -1,0 +1,109 @@
+#include <unistd.h>
+#include <weft/autograd/mode.h>
+#include <weft/core/check.h>
+#include <weft/core/log.h>
+#include <weft/core/memory_pool.h>
+#include <weft/nn/data/parallel_text.h>
+#include <weft/nn/data/token_batches.h>
+#include <weft/nn/metrics/bleu.h>
+#include <weft/nn/training/trainer.h>
+#include <weft/nn/translation/training.h>
+#include <weft/nn/translation/translate.h>
+
+#include <optional>
+
+namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Makes the folder, and returns a lock that keeps other runs out of it.
+File claim_folder(const TranslationTraining& job) {
+  const std::string name = job.folder.string();
+  std::error_code error;
+  fs::create_directories(job.folder, error);
+  WEFT_CHECK(!error, "cannot make the model folder {}: {}", name, error.message());
+  WEFT_CHECK(access(name.c_str(), W_OK) == 0, "cannot write to the model folder {}", name);
+  File lock(job.folder);
+  WEFT_CHECK(lock.try_lock(), "another run is training in {}", name);
+  WEFT_CHECK(job.init.empty() || !fs::equivalent(job.init, job.folder, error),
+             "{} is the model to start from, which is only read; save to another folder", name);
+  WEFT_CHECK(job.overwrite || !fs::exists(job.folder / TranslationModel::weights_file, error),
+             "{} already holds a trained model; choose another folder, or pass --overwrite", name);
+  return lock;
+}
+
+TranslationModel starting_model(const TranslationTraining& job, const ParallelText& text) {
+  const TransformerConfig& config = job.recipe.model;
+  if (!job.init.empty()) {
+    log_info(fmt::format("starting from the vocabulary, shape and weights of {}", job.init.string()));
+    return TranslationModel::open(job.init, job.device, config.dropout);
+  }
+  log_info(fmt::format("learning subwords from {} pairs", text.sources.size()));
+  std::vector<std::string> lines = text.sources;
+  lines.insert(lines.end(), text.targets.begin(), text.targets.end());
+  return TranslationModel::create(Vocabulary::train(lines, config.vocab), config,
+                                  {.device = job.device, .seed = job.seed});
+}
+
+TokenBatches batches_of(const ParallelText& text, const TranslationModel& model, const TranslationTraining& job) {
+  return TokenBatches(text.encode(model.vocabulary, TranslationModel::max_sentence_length),
+                      {.tokens = job.recipe.batch_tokens, .seed = job.seed, .device = job.device});
+}
+
+/// The loss of a token without smoothing, and greedy BLEU.
+std::string validate(const TranslationModel& model, const ParallelText& text, const TokenBatches& batches) {
+  const Inference inference;
+  double loss = 0;
+  double tokens = 0;
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    const PairBatch batch = batches[i];
+    loss += model.transformer.loss(batch).item<double>() * static_cast<double>(batch.tokens);
+    tokens += static_cast<double>(batch.tokens);
+  }
+  std::vector<std::string> hypotheses;
+  for (Translation& translation : translate(model, text.sources, {.beam = 1})) {
+    hypotheses.push_back(std::move(translation.text));
+  }
+  return fmt::format("  valid loss {:.3f}  BLEU {:.2f}", loss / tokens, corpus_bleu(hypotheses, text.targets).score);
+}
+
+}  // namespace
+
+TranslationModel train_translator(const TranslationTraining& job) {
+  check_available(job.device);
+  const ParallelText text = ParallelText::read(job.source, job.target, job.encoding);
+  std::optional<ParallelText> valid;
+  if (!job.valid_source.empty() || !job.valid_target.empty()) {
+    valid = ParallelText::read(job.valid_source, job.valid_target, job.encoding);
+  }
+  const File lock = claim_folder(job);
+
+  TranslationModel model = starting_model(job, text);
+  TokenBatches batches = batches_of(text, model, job);
+  const TokenBatches valid_batches = valid ? batches_of(*valid, model, job) : TokenBatches({});
+  log_info(fmt::format("training {} parameters on {} subwords, {} batches an epoch",
+                       model.params.numel(), model.vocabulary.size(), batches.size()));
+
+  const auto save_model = [&](const TrainState&) {
+    model.save(job.folder);
+    if (!job.config_text.empty()) File::replace(job.folder / "config.toml", job.config_text);
+  };
+  const auto report = [&](const TrainState& state) {
+    const std::string validation = valid ? validate(model, *valid, valid_batches) : "";
+    log_info(fmt::format("epoch {}  step {}  loss {:.3f}{}  {:.0f} tokens/s  {} MB", state.epoch, state.step,
+                         state.loss, validation, state.tokens_per_second,
+                         current_pool(job.device).stats().peak_in_use >> 20));
+  };
+  AdamW optimizer(model.params, job.recipe.optimizer());
+  train(optimizer, batches,
+        [&](const PairBatch& batch) { return model.transformer.loss(batch, job.recipe.smoothing); },
+        {.epochs = job.recipe.epochs,
+         .steps = job.steps,
+         .seed = job.seed,
+         .hooks = {{save_model, job.save_every}, {report, job.valid_every}}});
+  log_info(fmt::format("the model is in {}", job.folder.string()));
+  return model;
+}
+
+}  // namespace weft

@@ -1,0 +1,26 @@
+#include <weft/ops/create.h>
+#include <weft/ops/in_place.h>
+#include <weft/ops/support.h>
+
+#include <numeric>
+
+namespace weft {
+
+Tensor full(const Shape& shape, double value, const TensorOptions& options) {
+  Tensor result = empty(shape, options);
+  fill(result, value);
+  return result;
+}
+
+Tensor zeros(const Shape& shape, const TensorOptions& options) { return full(shape, 0, options); }
+Tensor ones(const Shape& shape, const TensorOptions& options) { return full(shape, 1, options); }
+
+Tensor arange(int64_t end, const TensorOptions& options) {
+  Tensor result = empty({end}, options);
+  std::vector<int64_t> values(end);
+  std::iota(values.begin(), values.end(), 0);
+  launch::copy(result, from_values(values, {end}, options.device));
+  return result;
+}
+
+}  // namespace weft
