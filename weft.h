@@ -27,6 +27,7 @@
 #include <weft/nn/models/transformer.h>
 #include <weft/nn/optim/adamw.h>
 #include <weft/nn/optim/schedule.h>
+#include <weft/nn/optim/weight_average.h>
 #include <weft/nn/params/params.h>
 #include <weft/nn/search/beam_search.h>
 #include <weft/nn/training/trainer.h>

@@ -47,10 +47,11 @@ void gradcheck(const std::function<Tensor(const std::vector<Tensor>&)>& function
       for (std::size_t i = 0; i < weights.size(); ++i) {
         if (above[i] != below[i]) slope += weights[i] * (above[i] - below[i]) / (2 * options.step);
       }
-      WEFT_CHECK(std::abs(by_backward[element] - slope) <= options.tolerance * (1 + std::abs(slope)),
-                 "gradcheck: element {} of variable {}, of shape {}: backward gives {}, but "
-                 "finite differences give {}",
-                 element, which, variables[which].shape(), by_backward[element], slope);
+      WEFT_CHECK(
+          std::abs(by_backward[element] - slope) <= options.tolerance * (1 + std::abs(slope)),
+          "gradcheck: element {} of variable {}, of shape {}: backward gives {}, but "
+          "finite differences give {}",
+          element, which, variables[which].shape(), by_backward[element], slope);
     }
   }
 }

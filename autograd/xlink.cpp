@@ -28,8 +28,8 @@ XLink::XLink(const Tensor& result, const Description& description, Function back
   }
   for (const Tensor& tensor : description.saved) {
     // The result will own this link, so saving the result itself would be a cycle.
-    saved_.push_back({tensor.is(result) ? detach(tensor) : tensor,
-                      tensor.defined() ? tensor.version() : 0});
+    saved_.push_back(
+        {tensor.is(result) ? detach(tensor) : tensor, tensor.defined() ? tensor.version() : 0});
   }
 }
 

@@ -30,7 +30,8 @@ class XLink {
 
   struct Parameter {
     template <class Number>
-    Parameter(std::string_view key, Number number) : name(key), value(static_cast<double>(number)) {}
+    Parameter(std::string_view key, Number number)
+        : name(key), value(static_cast<double>(number)) {}
 
     std::string_view name;
     double value;

@@ -43,7 +43,8 @@ int main(int argc, char** argv) {
     double seconds = 2;
     cli::Command command("weft-bench", "Times workloads, and prints a line of JSON for each.");
     command.add_option("name", names, "The workloads")->required()->check(CLI::IsMember(known));
-    command.add_option("--seconds", seconds, "How long to time each one")->check(CLI::Range(0.0, 3600.0));
+    command.add_option("--seconds", seconds, "How long to time each one")
+        ->check(CLI::Range(0.0, 3600.0));
     command.read(argc, argv);
 
     for (const std::string& name : names) {

@@ -58,7 +58,8 @@ Workload chain(Device device) {
   }};
 }
 
-Workload translation_step(std::string_view preset, double dropout, int64_t pairs, int64_t length, Device device) {
+Workload translation_step(std::string_view preset, double dropout, int64_t pairs, int64_t length,
+                          Device device) {
   TranslationRecipe recipe = TranslationRecipe::preset(preset);
   TransformerConfig& config = recipe.model;
   config.dropout = dropout;
@@ -75,9 +76,12 @@ Workload translation_step(std::string_view preset, double dropout, int64_t pairs
 
   // Each weight is one multiply-add a token forward and two backward, and so is each element of
   // the keys and values that a token attends to.
-  int64_t per_token = (config.encoder_layers + 2 * config.decoder_layers) * 2 * length * config.width;
-  for (const auto& [name, weight] : params.named()) per_token += weight.rank() == 2 ? weight.numel() : 0;
-  return {run, 6.0 * static_cast<double>(batch.tokens * per_token), 32.0 * static_cast<double>(params.numel())};
+  int64_t per_token =
+      (config.encoder_layers + 2 * config.decoder_layers) * 2 * length * config.width;
+  for (const auto& [name, weight] : params.named())
+    per_token += weight.rank() == 2 ? weight.numel() : 0;
+  return {run, 6.0 * static_cast<double>(batch.tokens * per_token),
+          32.0 * static_cast<double>(params.numel())};
 }
 
 Workload square_product(Device device) {

@@ -17,11 +17,11 @@ struct PoolOptions {
 };
 
 struct PoolStats {
-  std::size_t in_use = 0;          ///< bytes that live tensors hold
-  std::size_t peak_in_use = 0;     ///< the most that `in_use` has been
-  std::size_t reserved = 0;        ///< bytes taken from the device
-  std::size_t allocations = 0;     ///< requests served
-  std::size_t device_requests = 0; ///< times that the pool asked the device for memory
+  std::size_t in_use = 0;           ///< bytes that live tensors hold
+  std::size_t peak_in_use = 0;      ///< the most that `in_use` has been
+  std::size_t reserved = 0;         ///< bytes taken from the device
+  std::size_t allocations = 0;      ///< requests served
+  std::size_t device_requests = 0;  ///< times that the pool asked the device for memory
 };
 
 /// Memory for tensors: freed blocks merge with their neighbours and are used again. Safe to share

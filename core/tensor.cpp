@@ -46,8 +46,9 @@ To* gather(const From* from, To* to, const Tensor& layout, int axis) {
 }  // namespace
 
 Tensor::Impl& Tensor::impl() const {
-  WEFT_CHECK(defined(), "this tensor is not defined: it was never assigned, or is a gradient "
-                        "that has not been computed");
+  WEFT_CHECK(defined(),
+             "this tensor is not defined: it was never assigned, or is a gradient "
+             "that has not been computed");
   return *impl_;
 }
 
@@ -121,7 +122,8 @@ void Tensor::read(void* values, DType as) const {
   visit_dtype(dtype(), [&]<class From>(From) {
     std::vector<From> staged(extent);
     memory.download(staged.data(), bytes(), extent * sizeof(From));
-    visit_dtype(as, [&]<class To>(To) { gather(staged.data(), static_cast<To*>(values), *this, 0); });
+    visit_dtype(as,
+                [&]<class To>(To) { gather(staged.data(), static_cast<To*>(values), *this, 0); });
   });
 }
 

@@ -8,9 +8,7 @@
 namespace weft {
 namespace {
 
-Tensor with_adjacent_depth(const Tensor& x) {
-  return x.strides()[3] == 1 ? x : launch::clone(x);
-}
+Tensor with_adjacent_depth(const Tensor& x) { return x.strides()[3] == 1 ? x : launch::clone(x); }
 
 /// Of this [batch, heads, positions, depth] shape, with the heads of a position side by side.
 Tensor empty_heads(const Shape& shape, const TensorOptions& options) {
@@ -23,10 +21,19 @@ struct Operands {
   Shape scores_shape() const { return q.shape().with(3, k.size(2)); }
 
   AttentionProblem problem(double scale, bool causal) const {
-    return {q.size(0), q.size(1), q.size(2), k.size(2), q.size(3), v.size(3), scale, causal,
+    return {q.size(0),
+            q.size(1),
+            q.size(2),
+            k.size(2),
+            q.size(3),
+            v.size(3),
+            scale,
+            causal,
             static_cast<const int64_t*>(launch::input(key_lengths)),
             mask.defined() ? launch::strided_input(mask, scores_shape()) : StridedInput{},
-            launch::strided_input(q), launch::strided_input(k), launch::strided_input(v)};
+            launch::strided_input(q),
+            launch::strided_input(k),
+            launch::strided_input(v)};
   }
 };
 
@@ -36,12 +43,14 @@ Operands checked_operands(const Tensor& q, const Tensor& k, const Tensor& v,
   WEFT_CHECK(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 &&
                  q.shape().without(2) == k.shape().without(2) &&
                  k.shape().without(3) == v.shape().without(3),
-             "attention: q {}, k {} and v {} do not fit [batch, heads, positions, depth]", q.shape(),
-             k.shape(), v.shape());
-  Operands operands{with_adjacent_depth(q), with_adjacent_depth(k), with_adjacent_depth(v), options.mask, {}};
-  WEFT_CHECK(!options.mask.defined() || broadcasts_to(options.mask.shape(), operands.scores_shape()),
-             "attention: a mask of shape {} does not broadcast to the scores' {}",
-             options.mask.shape(), operands.scores_shape());
+             "attention: q {}, k {} and v {} do not fit [batch, heads, positions, depth]",
+             q.shape(), k.shape(), v.shape());
+  Operands operands{
+      with_adjacent_depth(q), with_adjacent_depth(k), with_adjacent_depth(v), options.mask, {}};
+  WEFT_CHECK(
+      !options.mask.defined() || broadcasts_to(options.mask.shape(), operands.scores_shape()),
+      "attention: a mask of shape {} does not broadcast to the scores' {}", options.mask.shape(),
+      operands.scores_shape());
   if (options.key_lengths.defined()) {
     WEFT_CHECK(options.key_lengths.shape() == Shape{q.size(0)},
                "attention: key lengths of shape {} do not fit a batch of {}",
@@ -58,9 +67,9 @@ void attention_backward(BackwardStep& step, double scale, bool causal) {
   Tensor dk = empty_heads(in.k.shape(), dy.options());
   Tensor dv = empty_heads(in.v.shape(), dy.options());
   Tensor dmask = step.wants(3) ? zeros(in.scores_shape(), dy.options()) : Tensor();
-  launch::on(dy).attention.backward({dy.dtype(), in.problem(scale, causal), launch::strided_input(dy),
-                                     launch::strided_output(dq), launch::strided_output(dk),
-                                     launch::strided_output(dv), launch::output(dmask)});
+  launch::on(dy).attention.backward(
+      {dy.dtype(), in.problem(scale, causal), launch::strided_input(dy), launch::strided_output(dq),
+       launch::strided_output(dk), launch::strided_output(dv), launch::output(dmask)});
   step.add(0, std::move(dq));
   step.add(1, std::move(dk));
   step.add(2, std::move(dv));
@@ -75,7 +84,8 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.size(3))));
   const bool causal = options.causal;
   const Tensor y = empty_heads(q.shape().with(3, v.size(3)), q.options());
-  launch::on(y).attention.forward({y.dtype(), in.problem(scale, causal), launch::strided_output(y)});
+  launch::on(y).attention.forward(
+      {y.dtype(), in.problem(scale, causal), launch::strided_output(y)});
   return record(y,
                 {.name = "attention",
                  .inputs = {q, k, v, options.mask},

@@ -24,7 +24,8 @@ Tensor unary(std::string_view name, UnaryOp op, const Tensor& x) {
   const Tensor saved = reads == Reads::Result ? y : saved_if(reads == Reads::Self, x);
   return record(y, {.name = name, .inputs = {x}, .saved = {saved}}, [op](BackwardStep& step) {
     const Tensor& dy = step.upstream();
-    launch::on(dy).elementwise.unary_gradient(op, map_args(dy.shape(), step.output(0), dy, step.saved(0)));
+    launch::on(dy).elementwise.unary_gradient(
+        op, map_args(dy.shape(), step.output(0), dy, step.saved(0)));
   });
 }
 
@@ -72,11 +73,11 @@ Tensor scalar_like(const Tensor& x, double value) { return full({}, value, x.opt
 #define WEFT_DEFINE_UNARY(function, Formula, reads) \
   Tensor function(const Tensor& x) { return unary(#function, UnaryOp::Formula, x); }
 
-#define WEFT_DEFINE_BINARY(function, Formula, left, right)                               \
-  Tensor function(const Tensor& a, const Tensor& b) {                                    \
-    return binary(#function, BinaryOp::Formula, Reads::left, Reads::right, a, b);        \
-  }                                                                                      \
-  Tensor function(const Tensor& a, double b) { return function(a, scalar_like(a, b)); }  \
+#define WEFT_DEFINE_BINARY(function, Formula, left, right)                              \
+  Tensor function(const Tensor& a, const Tensor& b) {                                   \
+    return binary(#function, BinaryOp::Formula, Reads::left, Reads::right, a, b);       \
+  }                                                                                     \
+  Tensor function(const Tensor& a, double b) { return function(a, scalar_like(a, b)); } \
   Tensor function(double a, const Tensor& b) { return function(scalar_like(b, a), b); }
 
 WEFT_UNARY_OPS(WEFT_DEFINE_UNARY)

@@ -1,4 +1,5 @@
-// Elementwise ops on floating tensors, with NumPy's broadcasting. device/elementwise_ops.h lists them.
+// Elementwise ops on floating tensors, with NumPy's broadcasting. device/elementwise_ops.h lists
+// them.
 #pragma once
 
 #include <weft/core/tensor.h>

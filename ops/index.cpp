@@ -12,15 +12,22 @@ Tensor take_rows(const char* op, const Tensor& table, const Tensor& indices) {
   Shape shape = ids.shape();
   for (const int64_t size : table.shape().without(0)) shape.push_back(size);
   const Tensor y = empty(shape, table.options());
-  RowIndexArgs args{op, y.dtype(), ids.numel(), table.size(0), table.shape().numel(1),
-                    ids.data<int64_t>(), rows.bytes(), y.mutable_bytes()};
+  RowIndexArgs args{op,
+                    y.dtype(),
+                    ids.numel(),
+                    table.size(0),
+                    table.shape().numel(1),
+                    ids.data<int64_t>(),
+                    rows.bytes(),
+                    y.mutable_bytes()};
   launch::on(y).layout.gather_rows(args);
 
-  return record(y, {.name = op, .inputs = {table}, .saved = {ids}}, [args](BackwardStep& step) mutable {
-    args.from = step.packed_upstream().bytes();
-    args.to = step.running_sum(0).mutable_bytes();
-    launch::on(step.upstream()).layout.scatter_add_rows(args);
-  });
+  return record(y, {.name = op, .inputs = {table}, .saved = {ids}},
+                [args](BackwardStep& step) mutable {
+                  args.from = step.packed_upstream().bytes();
+                  args.to = step.running_sum(0).mutable_bytes();
+                  launch::on(step.upstream()).layout.scatter_add_rows(args);
+                });
 }
 
 }  // namespace

@@ -21,9 +21,10 @@ struct Targets {
   void evaluate(const Tensor& logits, int64_t first, const Tensor& losses, const Tensor& dx) const {
     const int64_t rows = logits.shape().numel(0, logits.rank() - 1);
     const int64_t offset = first * size_of(logits.dtype());
-    launch::on(logits).softmax.cross_entropy(
-        {logits.dtype(), rows, logits.size(-1), smoothing, logits.bytes(), labels.data<int64_t>() + first,
-         weights.bytes() + offset, losses.mutable_bytes() + offset, launch::output(dx)});
+    launch::on(logits).softmax.cross_entropy({logits.dtype(), rows, logits.size(-1), smoothing,
+                                              logits.bytes(), labels.data<int64_t>() + first,
+                                              weights.bytes() + offset,
+                                              losses.mutable_bytes() + offset, launch::output(dx)});
   }
 };
 
@@ -31,10 +32,12 @@ Targets make_targets(const char* op, const Tensor& indices, int64_t classes, con
                      const LossOptions& options) {
   WEFT_CHECK(options.smoothing >= 0 && options.smoothing <= 1,
              "{}: smoothing must be from 0 to 1, not {}", op, options.smoothing);
-  Targets targets{packed_indices(op, indices, like), empty(indices.shape(), like.options()), options.smoothing};
-  launch::on(like).softmax.row_weights({op, like.dtype(), indices.numel(), classes, options.ignore_index,
-                                        options.reduction == Reduction::Mean,
-                                        targets.labels.data<int64_t>(), targets.weights.mutable_bytes()});
+  Targets targets{packed_indices(op, indices, like), empty(indices.shape(), like.options()),
+                  options.smoothing};
+  launch::on(like).softmax.row_weights({op, like.dtype(), indices.numel(), classes,
+                                        options.ignore_index, options.reduction == Reduction::Mean,
+                                        targets.labels.data<int64_t>(),
+                                        targets.weights.mutable_bytes()});
   return targets;
 }
 
@@ -52,8 +55,8 @@ Tensor reduced(const Tensor& losses, const LossOptions& options) {
 /// Finishes a gradient that the forward pass computed, with one factor for all of it or one a row.
 Tensor scaled(Tensor gradient, const Tensor& factors) {
   if (const int64_t rows = factors.numel(); rows > 0) {
-    launch::on(gradient).softmax.scale_rows(
-        {gradient.dtype(), rows, gradient.numel() / rows, factors.bytes(), gradient.mutable_bytes()});
+    launch::on(gradient).softmax.scale_rows({gradient.dtype(), rows, gradient.numel() / rows,
+                                             factors.bytes(), gradient.mutable_bytes()});
   }
   return gradient;
 }
@@ -104,9 +107,9 @@ Projection project_in_chunks(const Projection& inputs, std::array<bool, 3> wante
 /// so backward has to project again.
 void backward_unreduced(BackwardStep& step, double smoothing) {
   const Targets targets{step.saved(3), step.saved(4) * step.upstream(), smoothing};
-  Projection gradients = project_in_chunks({step.saved(0), step.saved(1), step.saved(2)},
-                                           {step.wants(0), step.wants(1), step.wants(2)}, targets,
-                                           empty(step.upstream().shape(), step.upstream().options()));
+  Projection gradients = project_in_chunks(
+      {step.saved(0), step.saved(1), step.saved(2)}, {step.wants(0), step.wants(1), step.wants(2)},
+      targets, empty(step.upstream().shape(), step.upstream().options()));
   for (int input = 0; input < 3; ++input) step.add(input, std::move(gradients[input]));
 }
 
@@ -123,11 +126,12 @@ Tensor cross_entropy(const Tensor& logits, const Gold& gold, const LossOptions& 
   const Tensor losses = empty(gold.indices().shape(), x.options());
   const Tensor dx = needs_grad(x) ? empty(x.shape(), x.options()) : Tensor();
   targets.evaluate(launch::packed(x), 0, losses, dx);
-  return record(reduced(losses, options),
-                {.name = op, .inputs = {x}, .saved = {dx}, .parameters = {{"smoothing", options.smoothing}}},
-                [](BackwardStep& step) {
-                  step.add(0, scaled(std::move(step.saved(0)), step.packed_upstream()));
-                });
+  return record(
+      reduced(losses, options),
+      {.name = op, .inputs = {x}, .saved = {dx}, .parameters = {{"smoothing", options.smoothing}}},
+      [](BackwardStep& step) {
+        step.add(0, scaled(std::move(step.saved(0)), step.packed_upstream()));
+      });
 }
 
 Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor& bias,

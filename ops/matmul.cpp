@@ -11,11 +11,15 @@ Tensor matched_matmul(const Tensor& a, const Tensor& b) {
   const Tensor c = empty(a.shape().with(a.rank() - 1, b.size(-1)), a.options());
   multiply(Factor(a), Factor(b), {c.mutable_bytes()});
   return record(c,
-                {.name = "matmul", .inputs = {a, b}, .saved = {saved_if(b.requires_grad(), a), saved_if(a.requires_grad(), b)}},
+                {.name = "matmul",
+                 .inputs = {a, b},
+                 .saved = {saved_if(b.requires_grad(), a), saved_if(a.requires_grad(), b)}},
                 [](BackwardStep& step) {
                   const Factor dc(step.upstream());
-                  if (step.wants(0)) multiply(dc, Factor(step.saved(1)).transposed(), step.output(0));
-                  if (step.wants(1)) multiply(Factor(step.saved(0)).transposed(), dc, step.output(1));
+                  if (step.wants(0))
+                    multiply(dc, Factor(step.saved(1)).transposed(), step.output(0));
+                  if (step.wants(1))
+                    multiply(Factor(step.saved(0)).transposed(), dc, step.output(1));
                 });
 }
 
@@ -29,10 +33,14 @@ Shape batch_of_matrices(Shape batch, int64_t rows, int64_t columns) {
 
 std::optional<UnaryOp> as_unary(Activation activation) {
   switch (activation) {
-    case Activation::Relu: return UnaryOp::Relu;
-    case Activation::Gelu: return UnaryOp::Gelu;
-    case Activation::Tanh: return UnaryOp::Tanh;
-    case Activation::None: break;
+    case Activation::Relu:
+      return UnaryOp::Relu;
+    case Activation::Gelu:
+      return UnaryOp::Gelu;
+    case Activation::Tanh:
+      return UnaryOp::Tanh;
+    case Activation::None:
+      break;
   }
   return std::nullopt;
 }
@@ -41,7 +49,10 @@ std::optional<UnaryOp> as_unary(Activation activation) {
 Tensor through_activation(UnaryOp op, const Tensor& dy, const Tensor& saved) {
   Tensor dz = dy.is_sole_owner() ? dy : empty(dy.shape(), dy.options());
   launch::on(dz).elementwise.unary_gradient(
-      op, {dz.shape(), dz.dtype(), {launch::strided_input(dy), launch::strided_input(saved)}, {dz.mutable_bytes()}});
+      op, {dz.shape(),
+           dz.dtype(),
+           {launch::strided_input(dy), launch::strided_input(saved)},
+           {dz.mutable_bytes()}});
   return dz;
 }
 
@@ -60,7 +71,8 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   const int64_t n = b.size(-1);
   const Shape batch = broadcast_shapes("matmul", batch_of(a), batch_of(b));
   const auto flattened = [&](const Tensor& x, int64_t rows, int64_t columns) {
-    return reshape(expand(x, batch_of_matrices(batch, rows, columns)), {batch.numel(), rows, columns});
+    return reshape(expand(x, batch_of_matrices(batch, rows, columns)),
+                   {batch.numel(), rows, columns});
   };
   // With one matrix on the right, the whole batch is a single taller product.
   const Tensor c = b.rank() == 2 ? matched_matmul(reshape(a, {batch.numel() * m, k}), b)
@@ -73,7 +85,8 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activat
   const std::optional<UnaryOp> op = as_unary(activation);
   const Tensor y = empty(x.shape().with(x.rank() - 1, weight.size(0)), x.options());
   const bool linked = needs_grad(x) || needs_grad(weight) || needs_grad(bias);
-  const Tensor z = linked && op && gradient_reads(*op) == Reads::Self ? empty(y.shape(), y.options()) : Tensor();
+  const Tensor z =
+      linked && op && gradient_reads(*op) == Reads::Self ? empty(y.shape(), y.options()) : Tensor();
 
   const Factor rows = Factor::rows_of(x);
   const Factor columns = Factor(weight).transposed();
@@ -87,13 +100,15 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activat
   return record(y,
                 {.name = "linear",
                  .inputs = {x, weight, bias},
-                 .saved = {saved_if(weight.requires_grad(), rows.tensor()), saved_if(x.requires_grad(), weight),
+                 .saved = {saved_if(weight.requires_grad(), rows.tensor()),
+                           saved_if(x.requires_grad(), weight),
                            z.defined() ? z : saved_if(op.has_value(), y)},
                  .parameters = {{"activation", activation}}},
                 [op](BackwardStep& step) {
                   const Tensor& dy = step.packed_upstream();
                   const Tensor dz = op ? through_activation(*op, dy, step.saved(2)) : dy;
-backward_projection(Factor::rows_of(dz), step.saved(0), step.saved(1), {step.output(0), step.output(1), step.output(2)});
+                  backward_projection(Factor::rows_of(dz), step.saved(0), step.saved(1),
+                                      {step.output(0), step.output(1), step.output(2)});
                 });
 }
 

@@ -12,26 +12,28 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, dou
   const Tensor input = launch::packed(x);
   const Tensor scale = launch::packed(weight);
   const Tensor shift = bias.defined() ? launch::packed(bias) : zeros({width}, x.options());
-  WEFT_CHECK(scale.shape() == Shape{width} && shift.shape() == Shape{width},
-             "layer_norm: an input of shape {} needs a weight and a bias of shape [{}], not {} and {}",
-             x.shape(), width, scale.shape(), shift.shape());
+  WEFT_CHECK(
+      scale.shape() == Shape{width} && shift.shape() == Shape{width},
+      "layer_norm: an input of shape {} needs a weight and a bias of shape [{}], not {} and {}",
+      x.shape(), width, scale.shape(), shift.shape());
 
   const Tensor y = empty(x.shape(), x.options());
   const Tensor statistics = empty({rows, 2}, x.options());
   launch::on(y).norm.layer_norm({y.dtype(), rows, width, epsilon, input.bytes(), scale.bytes(),
                                  shift.bytes(), y.mutable_bytes(), statistics.mutable_bytes()});
 
-  return record(y,
-                {.name = "layer_norm",
-                 .inputs = {x, weight, bias},
-                 .saved = {input, scale, statistics},
-                 .parameters = {{"epsilon", epsilon}}},
-                [rows, width](BackwardStep& step) {
-                  const Tensor& dy = step.packed_upstream();
-                  launch::on(dy).norm.layer_norm_backward(
-                      {dy.dtype(), rows, width, dy.bytes(), step.saved(0).bytes(), step.saved(1).bytes(),
-                       step.saved(2).bytes(), step.output(0), step.output(1), step.output(2)});
-                });
+  return record(
+      y,
+      {.name = "layer_norm",
+       .inputs = {x, weight, bias},
+       .saved = {input, scale, statistics},
+       .parameters = {{"epsilon", epsilon}}},
+      [rows, width](BackwardStep& step) {
+        const Tensor& dy = step.packed_upstream();
+        launch::on(dy).norm.layer_norm_backward(
+            {dy.dtype(), rows, width, dy.bytes(), step.saved(0).bytes(), step.saved(1).bytes(),
+             step.saved(2).bytes(), step.output(0), step.output(1), step.output(2)});
+      });
 }
 
 }  // namespace weft

@@ -43,8 +43,10 @@ MatrixInput Factor::input() const {
 
 MatmulArgs product_args(const Factor& a, const Factor& b, Output c) {
   const Tensor& left = a.tensor_;
-  return {left.dtype(), left.shape().numel(0, left.rank() - 2), left.size(-2), b.tensor_.size(-1),
-          left.size(-1), a.input(), b.input(), c};
+  return {left.dtype(),  left.shape().numel(0, left.rank() - 2),
+          left.size(-2), b.tensor_.size(-1),
+          left.size(-1), a.input(),
+          b.input(),     c};
 }
 
 void multiply(const Factor& a, const Factor& b, Output c) {

@@ -31,7 +31,8 @@ class Factor {
 void multiply(const Factor& a, const Factor& b, Output c);
 
 /// Throws unless `x` is [..., in], `weight` is [out, in] and `bias`, if defined, is [out].
-void check_projection(std::string_view op, const Tensor& x, const Tensor& weight, const Tensor& bias);
+void check_projection(std::string_view op, const Tensor& x, const Tensor& weight,
+                      const Tensor& bias);
 
 struct ProjectionGradients {
   Output dx, dweight, dbias;

@@ -22,11 +22,12 @@ Draw next_draw(Device device) {
   return {from_values<int64_t>({static_cast<int64_t>(seed), step, rank}, {3}, device), state.ops++};
 }
 
-Tensor drawn(std::string_view op, Kernel<DrawArgs> RandomKernels::*kernel, const Shape& shape,
+Tensor drawn(std::string_view op, Kernel<DrawArgs> RandomKernels::* kernel, const Shape& shape,
              const TensorOptions& options) {
   Tensor y = empty(shape, options);
   check_floating(op, y);
-  (launch::on(y).random.*kernel)({y.dtype(), y.numel(), next_draw(y.device()).stream(), y.mutable_bytes()});
+  (launch::on(y).random.*
+   kernel)({y.dtype(), y.numel(), next_draw(y.device()).stream(), y.mutable_bytes()});
   return y;
 }
 
@@ -38,19 +39,21 @@ Tensor drop(const Tensor& x, const Tensor& residual, double probability) {
 
   const Draw draw = next_draw(x.device());
   const Tensor y = empty(x.shape(), x.options());
-  launch::on(y).random.dropout({y.dtype(), y.numel(), probability, draw.stream(), launch::packed(x).bytes(),
-                                launch::input(launch::packed(residual)), y.mutable_bytes()});
+  launch::on(y).random.dropout({y.dtype(), y.numel(), probability, draw.stream(),
+                                launch::packed(x).bytes(), launch::input(launch::packed(residual)),
+                                y.mutable_bytes()});
 
   // No mask is kept: drawing it again is faster than reading it back.
-  return record(y, {.name = "dropout", .inputs = {x, residual}, .parameters = {{"probability", probability}}},
-                [=](BackwardStep& step) {
-                  const Tensor& dy = step.packed_upstream();
-                  if (const Output dx = step.output(0); dx.data != nullptr) {
-                    launch::on(dy).random.dropout({dy.dtype(), dy.numel(), probability, draw.stream(), dy.bytes(),
-                                                   dx.accumulate ? dx.data : nullptr, dx.data});
-                  }
-                  step.add(1, dy);
-                });
+  return record(
+      y, {.name = "dropout", .inputs = {x, residual}, .parameters = {{"probability", probability}}},
+      [=](BackwardStep& step) {
+        const Tensor& dy = step.packed_upstream();
+        if (const Output dx = step.output(0); dx.data != nullptr) {
+          launch::on(dy).random.dropout({dy.dtype(), dy.numel(), probability, draw.stream(),
+                                         dy.bytes(), dx.accumulate ? dx.data : nullptr, dx.data});
+        }
+        step.add(1, dy);
+      });
 }
 
 }  // namespace

@@ -39,7 +39,8 @@ Tensor argmax(const Tensor& x, int axis) {
   WEFT_CHECK(x.size(axis) > 0, "argmax: axis {} of shape {} is empty", axis, x.shape());
   const Tensor rows = launch::packed(move_axis_last(detach(x), axis));
   Tensor places = empty(x.shape().without(axis), {DType::I64, x.device()});
-  launch::on(x).reduce.argmax({x.dtype(), places.numel(), x.size(axis), rows.bytes(), places.mutable_data<int64_t>()});
+  launch::on(x).reduce.argmax(
+      {x.dtype(), places.numel(), x.size(axis), rows.bytes(), places.mutable_data<int64_t>()});
   return places;
 }
 

@@ -15,14 +15,16 @@ Tensor normalize(std::string_view op, bool logarithmic, const Tensor& x, int axi
   const int64_t classes = x.shape()[axis];
   const Tensor input = as_rows(x, axis);
   const Tensor y = empty(input.shape(), x.options());
-  launch::on(y).softmax.forward({y.dtype(), rows, classes, logarithmic, input.bytes(), y.mutable_bytes()});
+  launch::on(y).softmax.forward(
+      {y.dtype(), rows, classes, logarithmic, input.bytes(), y.mutable_bytes()});
 
-  return record(transpose(y, axis, -1), {.name = op, .inputs = {x}, .saved = {y}, .parameters = {{"axis", axis}}},
+  return record(transpose(y, axis, -1),
+                {.name = op, .inputs = {x}, .saved = {y}, .parameters = {{"axis", axis}}},
                 [=](BackwardStep& step) {
                   const Tensor dy = as_rows(step.upstream(), axis);
                   const auto write_to = [&](Output dx) {
-                    launch::on(dy).softmax.backward(
-                        {dy.dtype(), rows, classes, logarithmic, step.saved(0).bytes(), dy.bytes(), dx});
+                    launch::on(dy).softmax.backward({dy.dtype(), rows, classes, logarithmic,
+                                                     step.saved(0).bytes(), dy.bytes(), dx});
                   };
                   if (axis == dy.rank() - 1) return write_to(step.output(0));
                   const Tensor dx = empty(dy.shape(), dy.options());

@@ -17,8 +17,9 @@ void check_floating(std::string_view op, const Tensor& first,
   WEFT_CHECK(is_floating(first.dtype()), "{}: needs a floating dtype, not {}", op, first.dtype());
   for (const Tensor& other : others) {
     if (!other.defined()) continue;
-    WEFT_CHECK(other.dtype() == first.dtype(), "{}: the inputs are {} and {}; convert one with to()",
-               op, first.dtype(), other.dtype());
+    WEFT_CHECK(other.dtype() == first.dtype(),
+               "{}: the inputs are {} and {}; convert one with to()", op, first.dtype(),
+               other.dtype());
     check_same_device(op, first, other);
   }
 }

@@ -12,7 +12,8 @@ Shape with_inferred_size(const Tensor& x, Shape shape) {
   const Shape asked = shape;
   if (const int64_t* open = std::ranges::find(asked, -1); open != asked.end()) {
     const int axis = static_cast<int>(open - asked.begin());
-    if (const int64_t known = asked.without(axis).numel(); known > 0) shape[axis] = x.numel() / known;
+    if (const int64_t known = asked.without(axis).numel(); known > 0)
+      shape[axis] = x.numel() / known;
   }
   WEFT_CHECK(shape.numel() == x.numel() &&
                  std::ranges::all_of(shape, [](int64_t size) { return size >= 0; }),
@@ -60,9 +61,10 @@ Tensor transpose(const Tensor& x, int axis0, int axis1) {
   axis1 = shape.resolve_axis("transpose", axis1);
   std::swap(shape[axis0], shape[axis1]);
   std::swap(strides[axis0], strides[axis1]);
-  return record(x.view(shape, strides),
-                {.name = "transpose", .inputs = {x}, .parameters = {{"axis0", axis0}, {"axis1", axis1}}},
-                [=](BackwardStep& step) { step.add(0, transpose(step.upstream(), axis0, axis1)); });
+  return record(
+      x.view(shape, strides),
+      {.name = "transpose", .inputs = {x}, .parameters = {{"axis0", axis0}, {"axis1", axis1}}},
+      [=](BackwardStep& step) { step.add(0, transpose(step.upstream(), axis0, axis1)); });
 }
 
 Tensor slice(const Tensor& x, int axis, int64_t begin, int64_t end) {
@@ -71,13 +73,18 @@ Tensor slice(const Tensor& x, int axis, int64_t begin, int64_t end) {
   const int64_t first = begin < 0 ? begin + size : begin;
   const int64_t last = end < 0 ? end + size : end;
   WEFT_CHECK(0 <= first && first <= last && last <= size,
-             "slice: [{}, {}) is out of range for axis {} of shape {}", begin, end, axis, x.shape());
-  const Tensor y = x.view(x.shape().with(axis, last - first), x.strides(), first * x.strides()[axis]);
+             "slice: [{}, {}) is out of range for axis {} of shape {}", begin, end, axis,
+             x.shape());
+  const Tensor y =
+      x.view(x.shape().with(axis, last - first), x.strides(), first * x.strides()[axis]);
   return record(y,
-                {.name = "slice", .inputs = {x}, .parameters = {{"axis", axis}, {"begin", first}, {"end", last}}},
+                {.name = "slice",
+                 .inputs = {x},
+                 .parameters = {{"axis", axis}, {"begin", first}, {"end", last}}},
                 [=](BackwardStep& step) {
                   const Tensor part = slice(step.running_sum(0), axis, first, last);
-                  const Tensor total = part.is_contiguous() ? part : empty(part.shape(), part.options());
+                  const Tensor total =
+                      part.is_contiguous() ? part : empty(part.shape(), part.options());
                   launch::add(total, part, step.upstream());
                   if (!total.is(part)) launch::copy(part, total);
                 });
@@ -87,7 +94,8 @@ Tensor expand(const Tensor& x, const Shape& shape) {
   WEFT_CHECK(broadcasts_to(x.shape(), shape) &&
                  std::ranges::all_of(shape, [](int64_t size) { return size >= 0; }),
              "expand: shape {} does not broadcast to {}", x.shape(), shape);
-  return record(x.view(shape, launch::broadcast_strides(x, shape)), {.name = "expand", .inputs = {x}},
+  return record(x.view(shape, launch::broadcast_strides(x, shape)),
+                {.name = "expand", .inputs = {x}},
                 [](BackwardStep& step) { add_reduced(step, 0, step.upstream()); });
 }
 
@@ -111,8 +119,9 @@ Tensor to(const Tensor& x, Device device) {
   if (x.device() == device) return x;
   std::vector<std::byte> staged(x.numel() * size_of(x.dtype()));
   device_memory(x.device()).download(staged.data(), launch::packed(x).bytes(), staged.size());
-  return record(from_bytes(staged, x.shape(), {x.dtype(), device}), {.name = "to", .inputs = {x}},
-                [from = x.device()](BackwardStep& step) { step.add(0, to(step.upstream(), from)); });
+  return record(
+      from_bytes(staged, x.shape(), {x.dtype(), device}), {.name = "to", .inputs = {x}},
+      [from = x.device()](BackwardStep& step) { step.add(0, to(step.upstream(), from)); });
 }
 
 }  // namespace weft

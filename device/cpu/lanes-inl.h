@@ -1,5 +1,6 @@
 // Loops over arrays, a vector at a time. A loop body gets a `lanes` object that loads and stores
-// its share of any array, so that it is written once for whole vectors and for the last few elements.
+// its share of any array, so that it is written once for whole vectors and for the last few
+// elements.
 #if defined(WEFT_LANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_LANES_INL
 #undef WEFT_LANES_INL

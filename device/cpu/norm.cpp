@@ -69,7 +69,8 @@ HWY_INLINE void backward_row(const LayerNormBackwardArgs& args, int64_t row, T* 
   for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
     const V n = normalized(lanes.load(x), mean, inverse_std);
     const V dn = lanes.load(dy) * lanes.load(weight);
-    store_or_add(lanes, dx, layer_norm_gradient(n, dn, mean_dn, mean_dn_n, inverse_std), accumulate);
+    store_or_add(lanes, dx, layer_norm_gradient(n, dn, mean_dn, mean_dn_n, inverse_std),
+                 accumulate);
   });
 }
 
@@ -83,7 +84,8 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
     T* sums = partial.data() + part * stride;
     std::fill_n(sums, 2 * width, T(0));
     const Range rows = split(args.rows, parts, part);
-    for (int64_t row = rows.begin; row < rows.end; ++row) backward_row(args, row, sums, sums + width);
+    for (int64_t row = rows.begin; row < rows.end; ++row)
+      backward_row(args, row, sums, sums + width);
   });
   for_each_part(1, [&](int64_t) {
     if (args.dweight.data) sum_rows(partial.data(), parts, stride, width, args.dweight);

@@ -70,7 +70,21 @@ void adamw(const AdamArgs& args) {
   });
 }
 
-OptimizerKernels table() { return {WEFT_FLOAT_KERNEL(gradient_norm), WEFT_FLOAT_KERNEL(adamw)}; }
+template <class T>
+void blend(const BlendArgs& args) {
+  parallel_for(args.count, 1, [&](Range range) {
+    const Vec<T> share(*args.share);
+    const T* x = as<T>(args.x);
+    T* average = as<T>(args.average);
+    for_lanes<T>(range.begin, range.end, [&](auto lanes) WEFT_INLINED {
+      lanes.store(average, blended(lanes.load(average), lanes.load(x), share));
+    });
+  });
+}
+
+OptimizerKernels table() {
+  return {WEFT_FLOAT_KERNEL(gradient_norm), WEFT_FLOAT_KERNEL(adamw), WEFT_FLOAT_KERNEL(blend)};
+}
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -28,7 +28,8 @@ void sum(const SumArgs& args) {
   const int64_t parts = parts_for(count, inner);
   if (args.outer >= parts) {
     parallel_for(args.outer, count * inner, [&](Range blocks) {
-      for (int64_t i = blocks.begin; i < blocks.end; ++i) sum_block(block(i), count, inner, result(i));
+      for (int64_t i = blocks.begin; i < blocks.end; ++i)
+        sum_block(block(i), count, inner, result(i));
     });
     return;
   }

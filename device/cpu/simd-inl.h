@@ -17,9 +17,9 @@
   [](const auto& args) { args.dtype == DType::F32 ? kernel<float>(args) : kernel<double>(args); }
 
 /// Defines `function` to return the `table()` of the active instruction set.
-#define WEFT_EXPORT_KERNELS(function) \
-  namespace weft::cpu { \
-  HWY_EXPORT(table); \
+#define WEFT_EXPORT_KERNELS(function)                                       \
+  namespace weft::cpu {                                                     \
+  HWY_EXPORT(table);                                                        \
   decltype(function()) function() { return HWY_DYNAMIC_DISPATCH(table)(); } \
   }
 

@@ -75,10 +75,12 @@ void forward(const SoftmaxArgs& args) {
       const auto sums = pass.sum(x, row + 1 < rows.end ? x + args.classes : x);
       if (args.logarithmic) {
         const V log_total = softmax_log_total(sums.total);
-        pass.write(y, [&](auto lanes) WEFT_INLINED { return lanes.load(x) - sums.shift - log_total; });
+        pass.write(y,
+                   [&](auto lanes) WEFT_INLINED { return lanes.load(x) - sums.shift - log_total; });
       } else {
         const V scale = softmax_scale(sums.total);
-        pass.write(y, [&](auto lanes) WEFT_INLINED { return lanes.load(sums.exponentials) * scale; });
+        pass.write(y,
+                   [&](auto lanes) WEFT_INLINED { return lanes.load(sums.exponentials) * scale; });
       }
     }
   });
@@ -198,9 +200,9 @@ int64_t logit_rows(int64_t classes, DType dtype) {
 }
 
 SoftmaxKernels table() {
-  return {WEFT_FLOAT_KERNEL(forward),       WEFT_FLOAT_KERNEL(backward),
-          WEFT_FLOAT_KERNEL(row_weights),   WEFT_FLOAT_KERNEL(cross_entropy),
-          WEFT_FLOAT_KERNEL(scale_rows),    logit_rows};
+  return {WEFT_FLOAT_KERNEL(forward),     WEFT_FLOAT_KERNEL(backward),
+          WEFT_FLOAT_KERNEL(row_weights), WEFT_FLOAT_KERNEL(cross_entropy),
+          WEFT_FLOAT_KERNEL(scale_rows),  logit_rows};
 }
 
 }  // namespace

@@ -11,7 +11,6 @@
 
 #include <hwy/contrib/math/math-inl.h>
 
-
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
@@ -97,7 +96,8 @@ HWY_INLINE Floats exp_in_range(Floats x) {
   const auto bits = hn::BitCast(hn::ScalableTag<std::uint32_t>(), biased.raw);
   const Floats power = hn::BitCast(Floats::Tag(), hn::ShiftLeft<23>(bits));
   // A minimax fit on |r| <= ln(2) / 2, good to 1.1e-7.
-  return power * polynomial(r, 1, 0.999999705, 0.499991461, 0.166676401, 0.0418983906, 0.00829022953);
+  return power *
+         polynomial(r, 1, 0.999999705, 0.499991461, 0.166676401, 0.0418983906, 0.00829022953);
 }
 
 /// All that softmax needs, and cheaper than exp.
@@ -107,7 +107,8 @@ HWY_INLINE Floats exp_nonpositive(Floats x) {
 
 HWY_INLINE Floats exp(Floats x) {
   const Floats half = exp_in_range<1>(x);  // 2^128 has no f32 form, though 0.9 times it has
-  return select(x < Floats(-86.6), Floats(0), select(x > Floats(89), Floats(infinity), half + half));
+  return select(x < Floats(-86.6), Floats(0),
+                select(x > Floats(89), Floats(infinity), half + half));
 }
 
 HWY_INLINE Floats log(Floats x) {

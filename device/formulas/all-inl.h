@@ -6,8 +6,8 @@
 //   V(constant)   + - * /   < > ==   select(condition, a, b)   fma(a, b, c)
 //   exp   exp_nonpositive   log   sqrt   tanh   erfc
 
-#include <weft/device/formulas/adam-inl.h>
 #include <weft/device/formulas/elementwise-inl.h>
 #include <weft/device/formulas/norm-inl.h>
+#include <weft/device/formulas/optimizer-inl.h>
 #include <weft/device/formulas/random-inl.h>
 #include <weft/device/formulas/softmax-inl.h>

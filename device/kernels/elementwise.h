@@ -22,7 +22,7 @@ enum class Reads : std::uint8_t {
 
 constexpr Reads gradient_reads(UnaryOp op) {
 #define WEFT_READS(function, Formula, reads) Reads::reads,
-  constexpr Reads table[] = {WEFT_UNARY_OPS(WEFT_READS)};
+  constexpr Reads table[] = { WEFT_UNARY_OPS(WEFT_READS) };
 #undef WEFT_READS
   return table[static_cast<int>(op)];
 }

@@ -33,9 +33,19 @@ struct AdamArgs {
   const double *rate, *norm;
 };
 
+/// average = share x + (1 - share) average
+struct BlendArgs {
+  DType dtype;
+  int64_t count;
+  const double* share;
+  const void* x;
+  void* average;
+};
+
 struct OptimizerKernels {
   Kernel<GradientNormArgs> gradient_norm;
   Kernel<AdamArgs> adamw;
+  Kernel<BlendArgs> blend;
 };
 
 }  // namespace weft

@@ -8,10 +8,12 @@
 namespace weft {
 namespace {
 
-void report_skipped(std::string_view name, std::size_t total, std::size_t kept, std::string_view reason) {
+void report_skipped(std::string_view name, std::size_t total, std::size_t kept,
+                    std::string_view reason) {
   WEFT_CHECK(kept > 0, "{}: every pair has {}", name, reason);
   if (kept == total) return;
-  log_warning(fmt::format("{}: skipped {} of {} pairs, which have {}", name, total - kept, total, reason));
+  log_warning(
+      fmt::format("{}: skipped {} of {} pairs, which have {}", name, total - kept, total, reason));
 }
 
 }  // namespace

@@ -19,7 +19,8 @@ std::string describe(int error) {
 Pattern::Pattern(std::string_view expression) {
   int error = 0;
   PCRE2_SIZE place = 0;
-  code_.reset(pcre2_compile(units(expression), expression.size(), PCRE2_UTF | PCRE2_UCP, &error, &place, nullptr),
+  code_.reset(pcre2_compile(units(expression), expression.size(), PCRE2_UTF | PCRE2_UCP, &error,
+                            &place, nullptr),
               pcre2_code_free);
   WEFT_CHECK(code_ != nullptr, "bad pattern {}: {}", expression, describe(error));
 }
@@ -28,10 +29,12 @@ std::string Pattern::replace_all(std::string_view text, std::string_view replace
   std::string result(2 * text.size() + 1, '\0');
   for (;;) {  // twice at most: an attempt that overflows reports the size needed
     PCRE2_SIZE size = result.size();
-    const int status = pcre2_substitute(
-        code_.get(), units(text), text.size(), 0, PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH,
-        nullptr, nullptr, units(replacement), replacement.size(), reinterpret_cast<PCRE2_UCHAR*>(result.data()), &size);
-    WEFT_CHECK(status >= 0 || status == PCRE2_ERROR_NOMEMORY, "cannot match text: {}", describe(status));
+    const int status = pcre2_substitute(code_.get(), units(text), text.size(), 0,
+                                        PCRE2_SUBSTITUTE_GLOBAL | PCRE2_SUBSTITUTE_OVERFLOW_LENGTH,
+                                        nullptr, nullptr, units(replacement), replacement.size(),
+                                        reinterpret_cast<PCRE2_UCHAR*>(result.data()), &size);
+    WEFT_CHECK(status >= 0 || status == PCRE2_ERROR_NOMEMORY, "cannot match text: {}",
+               describe(status));
     result.resize(size);
     if (status >= 0) return result;
   }

@@ -36,7 +36,8 @@ bool LineReader::refill() {
   char* out = buffer.data();
   std::size_t in_left = undecoded_.size();
   std::size_t out_left = buffer.size();
-  at_bad_bytes_ = iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ;
+  at_bad_bytes_ =
+      iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ;
   undecoded_.erase(0, undecoded_.size() - in_left);
   text_.erase(0, std::exchange(position_, 0));
   text_.append(buffer.data(), out);
@@ -55,7 +56,8 @@ std::optional<std::string> LineReader::next() {
   position_ = end == std::string::npos ? text_.size() : end + 1;
 
   // On any line, since files that were joined end to end keep their marks.
-  if (constexpr std::string_view mark = "\uFEFF"; line.starts_with(mark)) line.remove_prefix(mark.size());
+  if (constexpr std::string_view mark = "\uFEFF"; line.starts_with(mark))
+    line.remove_prefix(mark.size());
   if (end == std::string::npos && line.empty()) return std::nullopt;
   if (line.ends_with('\r')) line.remove_suffix(1);
   ++lines_read_;
@@ -68,7 +70,8 @@ std::vector<std::string> LineReader::rest() {
   return lines;
 }
 
-std::vector<std::string> read_lines(const std::filesystem::path& path, const std::string& encoding) {
+std::vector<std::string> read_lines(const std::filesystem::path& path,
+                                    const std::string& encoding) {
   return LineReader(File(path), encoding).rest();
 }
 

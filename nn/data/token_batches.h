@@ -8,8 +8,8 @@
 namespace weft {
 
 struct BatchOptions {
-  /// The most target tokens in a batch, with padding. Sources may have twice as many. A pair that is
-  /// larger by itself gets a batch of its own.
+  /// The most target tokens in a batch, with padding. Sources may have twice as many. A pair that
+  /// is larger by itself gets a batch of its own.
   int64_t tokens = 2048;
   std::uint64_t seed = 0;
   Device device = Device::cpu();

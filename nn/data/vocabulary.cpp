@@ -43,23 +43,24 @@ Vocabulary Vocabulary::train(const std::vector<std::string>& lines, int64_t size
   WEFT_CHECK(!std::ranges::all_of(lines, is_blank), "there is no text to train a vocabulary on");
   LineIterator iterator(lines);
   std::string model;
-  const auto status = sentencepiece::SentencePieceTrainer::Train(
-      {{"model_type", "bpe"},
-       {"vocab_size", std::to_string(size)},
-       {"hard_vocab_limit", "false"},
-       {"byte_fallback", "true"},
-       {"character_coverage", "0.99995"},
-       {"normalization_rule_name", "identity"},
-       {"remove_extra_whitespaces", "false"},
-       {"minloglevel", "2"}},
-      &iterator, &model);
+  const auto status =
+      sentencepiece::SentencePieceTrainer::Train({{"model_type", "bpe"},
+                                                  {"vocab_size", std::to_string(size)},
+                                                  {"hard_vocab_limit", "false"},
+                                                  {"byte_fallback", "true"},
+                                                  {"character_coverage", "0.99995"},
+                                                  {"normalization_rule_name", "identity"},
+                                                  {"remove_extra_whitespaces", "false"},
+                                                  {"minloglevel", "2"}},
+                                                 &iterator, &model);
   WEFT_CHECK(status.ok(),
              "cannot train {} subwords, which must include 259 reserved ones and the text's "
              "characters: {}",
              size, status.message());
   Vocabulary vocabulary(std::move(model), "the trained vocabulary");
   if (vocabulary.size() < size) {
-    log_info(fmt::format("the text supports only {} of the {} subwords asked for", vocabulary.size(), size));
+    log_info(fmt::format("the text supports only {} of the {} subwords asked for",
+                         vocabulary.size(), size));
   }
   return vocabulary;
 }
@@ -85,7 +86,8 @@ Ids Vocabulary::encode(std::string_view text) const {
   std::string disguised;
   std::vector<std::string_view> originals;
   while (!text.empty()) {
-    const std::string_view next = text.substr(0, text.starts_with(space_mark) ? space_mark.size() : 1);
+    const std::string_view next =
+        text.substr(0, text.starts_with(space_mark) ? space_mark.size() : 1);
     disguised += next == space_mark ? '\0' : next[0];
     if (disguised.back() == '\0') originals.push_back(next);
     text.remove_prefix(next.size());

@@ -27,7 +27,8 @@ File::~File() {
 }
 
 std::size_t File::checked(std::ptrdiff_t result, std::string_view action) const {
-  WEFT_CHECK(result >= 0, "cannot {} {}: {}", action, name_, std::generic_category().message(errno));
+  WEFT_CHECK(result >= 0, "cannot {} {}: {}", action, name_,
+             std::generic_category().message(errno));
   return result;
 }
 
@@ -47,8 +48,8 @@ std::string File::read_at(std::size_t offset, std::size_t size) const {
   std::string bytes(size, '\0');
   for (std::size_t done = 0; done < size;) {
     const auto position = static_cast<off_t>(offset + done);
-    const std::size_t count =
-        checked(TEMP_FAILURE_RETRY(pread(descriptor_, &bytes[done], size - done, position)), "read");
+    const std::size_t count = checked(
+        TEMP_FAILURE_RETRY(pread(descriptor_, &bytes[done], size - done, position)), "read");
     WEFT_CHECK(count > 0, "cannot read {}: the file is cut short", name_);
     done += count;
   }
@@ -65,7 +66,8 @@ void File::write(std::string_view bytes) const {
 void File::replace(const std::filesystem::path& path,
                    const std::function<void(const File&)>& write_contents) {
   const std::string partial = fmt::format("{}.{}.partial", path.string(), gettid());
-  const File file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), path.string());
+  const File file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
+                  path.string());
   try {
     write_contents(file);
     file.checked(fsync(file.descriptor_), "write");

@@ -28,13 +28,14 @@ std::size_t byte_size(const Tensor& tensor) { return tensor.numel() * size_of(te
 
 }  // namespace
 
-void save_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,
-                      const Metadata& metadata) {
+void save_safetensors(const std::filesystem::path& path,
+                      const std::map<std::string, Tensor>& tensors, const Metadata& metadata) {
   nlohmann::json header = nlohmann::json::object();
   if (!metadata.empty()) header[metadata_key] = metadata;
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
-    WEFT_CHECK(name != metadata_key, "cannot write {}: the name {} is reserved", path.string(), name);
+    WEFT_CHECK(name != metadata_key, "cannot write {}: the name {} is reserved", path.string(),
+               name);
     header[name] = {{"dtype", dtype_names().at(tensor.dtype())},
                     {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
                     {"data_offsets", {offset, offset + byte_size(tensor)}}};
@@ -92,7 +93,8 @@ void SafetensorsFile::read_header() {
     WEFT_CHECK(begin <= end && end <= file_size - data_start,
                "tensor {} lies past its end; was it cut short?", key);
     entries_[key] = {value.at("dtype").get<std::string>(),
-                     Shape(value.at("shape").get<std::vector<int64_t>>()), data_start + begin, end - begin};
+                     Shape(value.at("shape").get<std::vector<int64_t>>()), data_start + begin,
+                     end - begin};
   }
 }
 

@@ -13,8 +13,8 @@ namespace weft {
 using Metadata = std::map<std::string, std::string>;
 
 /// Replaces the file only once the new one is whole.
-void save_safetensors(const std::filesystem::path& path, const std::map<std::string, Tensor>& tensors,
-                      const Metadata& metadata = {});
+void save_safetensors(const std::filesystem::path& path,
+                      const std::map<std::string, Tensor>& tensors, const Metadata& metadata = {});
 
 /// Reads and checks the header at once, and each tensor when it is asked for.
 class SafetensorsFile {

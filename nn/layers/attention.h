@@ -25,7 +25,8 @@ struct MultiheadAttention {
   Linear out_proj{s / "out_proj", width, width};
 
   KeysValues project(const Tensor& memory) const;
-  Tensor attend(const Tensor& x, const KeysValues& memory, const AttentionOptions& options = {}) const;
+  Tensor attend(const Tensor& x, const KeysValues& memory,
+                const AttentionOptions& options = {}) const;
 
   /// Self-attention.
   Tensor operator()(const Tensor& x, const AttentionOptions& options = {}) const {

@@ -19,7 +19,8 @@ struct Linear {
   int64_t in, out;
   LinearOptions options{};
   Tensor weight = s.param("weight", {out, in}, init::uniform(init::fan_scale(in)));
-  Tensor bias = options.bias ? s.param("bias", {out}, init::uniform(init::fan_scale(in))) : Tensor();
+  Tensor bias =
+      options.bias ? s.param("bias", {out}, init::uniform(init::fan_scale(in))) : Tensor();
 
   Tensor operator()(const Tensor& x) const { return linear(x, weight, bias, options.activation); }
 };

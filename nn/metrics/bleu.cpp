@@ -36,7 +36,8 @@ std::string separate_punctuation(const std::string& line) {
 Words words_of(const std::string& line, BleuTokenizer tokenizer) {
   static const Pattern white_space(R"([\p{Z}\x1C-\x1F\x85])");
   const bool separate = tokenizer == BleuTokenizer::Mteval13a;
-  std::istringstream stream(white_space.replace_all(separate ? separate_punctuation(line) : line, " "));
+  std::istringstream stream(
+      white_space.replace_all(separate ? separate_punctuation(line) : line, " "));
   return {std::istream_iterator<std::string>(stream), {}};
 }
 
@@ -53,10 +54,11 @@ std::map<Words, int64_t> count_ngrams(const Words& words) {
 
 }  // namespace
 
-Bleu corpus_bleu(const std::vector<std::string>& hypotheses, const std::vector<std::string>& references,
-                 BleuTokenizer tokenizer) {
-  WEFT_CHECK(hypotheses.size() == references.size(), "BLEU: there are {} translations but {} references",
-             hypotheses.size(), references.size());
+Bleu corpus_bleu(const std::vector<std::string>& hypotheses,
+                 const std::vector<std::string>& references, BleuTokenizer tokenizer) {
+  WEFT_CHECK(hypotheses.size() == references.size(),
+             "BLEU: there are {} translations but {} references", hypotheses.size(),
+             references.size());
   Bleu bleu;
   std::array<double, orders> matched{};
   std::array<double, orders> total{};
@@ -73,7 +75,8 @@ Bleu corpus_bleu(const std::vector<std::string>& hypotheses, const std::vector<s
   }
 
   const auto reference_length = static_cast<double>(bleu.reference_length);
-  bleu.brevity_penalty = total[0] >= reference_length ? 1 : std::exp(1 - reference_length / total[0]);
+  bleu.brevity_penalty =
+      total[0] >= reference_length ? 1 : std::exp(1 - reference_length / total[0]);
   if (matched[0] == 0) return bleu;
   double stand_in = 1;  // an order with no match counts half of one, the next a quarter
   double product = 1;
@@ -87,9 +90,9 @@ Bleu corpus_bleu(const std::vector<std::string>& hypotheses, const std::vector<s
 }
 
 std::string to_string(const Bleu& bleu) {
-  return fmt::format("BLEU = {:.2f}  precisions {:.1f}  brevity penalty {:.3f}  words {} / {}", bleu.score,
-                     fmt::join(bleu.precisions, "/"), bleu.brevity_penalty, bleu.hypothesis_length,
-                     bleu.reference_length);
+  return fmt::format("BLEU = {:.2f}  precisions {:.1f}  brevity penalty {:.3f}  words {} / {}",
+                     bleu.score, fmt::join(bleu.precisions, "/"), bleu.brevity_penalty,
+                     bleu.hypothesis_length, bleu.reference_length);
 }
 
 }  // namespace weft

@@ -23,7 +23,8 @@ struct Bleu {
 
 /// Corpus BLEU (Papineni et al., 2002) with one reference for each hypothesis: case-sensitive, and
 /// smoothed as sacreBLEU does by default.
-Bleu corpus_bleu(const std::vector<std::string>& hypotheses, const std::vector<std::string>& references,
+Bleu corpus_bleu(const std::vector<std::string>& hypotheses,
+                 const std::vector<std::string>& references,
                  BleuTokenizer tokenizer = BleuTokenizer::Mteval13a);
 
 std::string to_string(const Bleu& bleu);

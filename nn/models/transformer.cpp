@@ -29,8 +29,9 @@ Tensor DecoderLayer::operator()(Tensor x, Context& context, const Tensor& source
   const Tensor normed = self_norm(x);
   context.past = context.past.extended(self_attention.project(normed));
   x = dropout_add(self_attention.attend(normed, context.past, {.causal = true}), x, config.dropout);
-  x = dropout_add(cross_attention.attend(cross_norm(x), context.source, {.key_lengths = source_lengths}),
-                  x, config.dropout);
+  x = dropout_add(
+      cross_attention.attend(cross_norm(x), context.source, {.key_lengths = source_lengths}), x,
+      config.dropout);
   return dropout_add(feed_forward(feed_norm(x)), x, config.dropout);
 }
 

@@ -26,21 +26,26 @@ const AdamW::Moments& AdamW::moments_of(const std::string& name, const Tensor& p
   });
   return moments_[name] = {zeros(parameter.shape(), parameter.options()),
                            zeros(parameter.shape(), parameter.options()),
-                           zeros({}, {DType::I64, parameter.device()}), decays ? options_.weight_decay : 0};
+                           zeros({}, {DType::I64, parameter.device()}),
+                           decays ? options_.weight_decay : 0};
 }
 
 void AdamW::step() {
   const double rate = options_.lr(steps_ + 1);
-  WEFT_CHECK(std::isfinite(rate) && rate >= 0, "AdamW: the learning rate at step {} is {}", steps_ + 1, rate);
+  WEFT_CHECK(std::isfinite(rate) && rate >= 0, "AdamW: the learning rate at step {} is {}",
+             steps_ + 1, rate);
   ++steps_;
 
   std::vector<AdamSlot> slots;
   for (const auto& [name, parameter] : params_.named()) {
     if (!parameter.grad().defined()) continue;
     const Moments& moments = moments_of(name, parameter);
-    slots.push_back({{parameter.numel(), parameter.grad().bytes()}, parameter.mutable_bytes(),
-                     moments.mean.mutable_bytes(), moments.variance.mutable_bytes(),
-                     moments.updates.mutable_data<int64_t>(), moments.weight_decay});
+    slots.push_back({{parameter.numel(), parameter.grad().bytes()},
+                     parameter.mutable_bytes(),
+                     moments.mean.mutable_bytes(),
+                     moments.variance.mutable_bytes(),
+                     moments.updates.mutable_data<int64_t>(),
+                     moments.weight_decay});
   }
 
   const auto [dtype, device, pool] = params_.root().options();

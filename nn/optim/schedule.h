@@ -15,7 +15,9 @@ class Schedule {
  public:
   Schedule(double rate) : rate_at_([rate](int64_t) { return rate; }) {}
   template <std::invocable<int64_t> Function>
-  Schedule(Function rate_at) requires(!std::same_as<Function, Schedule>) : rate_at_(std::move(rate_at)) {}
+  Schedule(Function rate_at)
+    requires(!std::same_as<Function, Schedule>)
+      : rate_at_(std::move(rate_at)) {}
 
   double operator()(int64_t step) const { return rate_at_(step); }
 
@@ -26,7 +28,8 @@ class Schedule {
 /// Rises in a line to `peak` over `warmup` steps, then falls as 1 / sqrt(step).
 inline Schedule inverse_sqrt(double peak, int64_t warmup) {
   return [=](int64_t step) {
-    const double progress = static_cast<double>(step) / static_cast<double>(std::max<int64_t>(warmup, 1));
+    const double progress =
+        static_cast<double>(step) / static_cast<double>(std::max<int64_t>(warmup, 1));
     return peak * std::min(progress, 1 / std::sqrt(progress));
   };
 }
@@ -37,7 +40,8 @@ inline Schedule cosine(double peak, int64_t warmup, int64_t total, double floor 
   return [=](int64_t step) {
     if (step <= warmup) return peak * static_cast<double>(step) / static_cast<double>(warmup);
     if (step >= total) return floor;
-    const double progress = static_cast<double>(step - warmup) / static_cast<double>(total - warmup);
+    const double progress =
+        static_cast<double>(step - warmup) / static_cast<double>(total - warmup);
     return floor + (peak - floor) * (1 + std::cos(std::numbers::pi * progress)) / 2;
   };
 }

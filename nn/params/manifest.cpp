@@ -32,7 +32,8 @@ void Manifest::check(const SafetensorsFile& file) const {
   std::vector<std::string> problems;
   for (const auto& [name, expected] : parameters_) {
     std::vector<std::string> found = expected.names;
-    std::erase_if(found, [&](const auto& candidate) { return !file.entries().contains(candidate); });
+    std::erase_if(found,
+                  [&](const auto& candidate) { return !file.entries().contains(candidate); });
     if (found.empty()) problems.push_back(fmt::format("{} is missing", name));
     for (const std::string& stored : found) {
       if (const Shape& shape = file.entries().at(stored).shape; shape != expected.shape) {
@@ -46,7 +47,8 @@ void Manifest::check(const SafetensorsFile& file) const {
   for (const auto& [name, entry] : file.entries()) {
     if (!parameter_of_name_.contains(name)) problems.push_back(fmt::format("{} is unused", name));
   }
-  WEFT_CHECK(problems.empty(), "{} does not fit the model: {}", file.name(), fmt::join(problems, "; "));
+  WEFT_CHECK(problems.empty(), "{} does not fit the model: {}", file.name(),
+             fmt::join(problems, "; "));
 }
 
 }  // namespace weft

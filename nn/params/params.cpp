@@ -34,9 +34,11 @@ struct Params::State {
   std::shared_ptr<Origin> origin = std::make_shared<Origin>();
 
   /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
-  void read_opened(const SafetensorsFile& file, const std::string& name, const Tensor& parameter) const {
+  void read_opened(const SafetensorsFile& file, const std::string& name,
+                   const Tensor& parameter) const {
     parameter.storage().before_access = nullptr;
-    if (const auto values = origin->manifest.read(file, name)) copy_into(detach(parameter), *values);
+    if (const auto values = origin->manifest.read(file, name))
+      copy_into(detach(parameter), *values);
     parameter.storage().before_access = [origin = origin] { origin->check(); };
     origin->checked = false;
   }

@@ -14,7 +14,9 @@ bool contains(const Ids& ids, int64_t id) { return std::ranges::find(ids, id) !=
 }  // namespace
 
 BeamSearch::BeamSearch(std::vector<int64_t> max_lengths, SearchOptions options)
-    : max_lengths_(std::move(max_lengths)), options_(std::move(options)), finished_(max_lengths_.size()) {
+    : max_lengths_(std::move(max_lengths)),
+      options_(std::move(options)),
+      finished_(max_lengths_.size()) {
   WEFT_CHECK(options_.beam > 0, "beam_search: the beam must be at least 1, not {}", options_.beam);
   for (const int64_t limit : max_lengths_) {
     WEFT_CHECK(limit > 0, "beam_search: a length limit must be at least 1, not {}", limit);
@@ -24,7 +26,8 @@ BeamSearch::BeamSearch(std::vector<int64_t> max_lengths, SearchOptions options)
 
 Tensor BeamSearch::tokens() const {
   Ids last;
-  for (const Live& live : live_) last.push_back(live.ids.empty() ? options_.start_token : live.ids.back());
+  for (const Live& live : live_)
+    last.push_back(live.ids.empty() ? options_.start_token : live.ids.back());
   return from_values(last, {std::ssize(last)}, options_.device);
 }
 
@@ -45,11 +48,13 @@ void BeamSearch::advance(const Tensor& logits) {
 
 bool BeamSearch::allows(const Live& hypothesis, int64_t token) const {
   if (token != options_.end_token) return !contains(options_.banned, token);
-  return !std::ranges::all_of(hypothesis.ids, [&](int64_t id) { return contains(options_.blank, id); });
+  return !std::ranges::all_of(hypothesis.ids,
+                              [&](int64_t id) { return contains(options_.blank, id); });
 }
 
 std::vector<BeamSearch::Candidate> BeamSearch::best_candidates(const Tensor& log_probabilities,
-                                                               int64_t first_row, int64_t end_row) const {
+                                                               int64_t first_row,
+                                                               int64_t end_row) const {
   const std::size_t sentence = live_[first_row].sentence;
   const std::size_t places = options_.beam - finished_[sentence].size();
   const int64_t vocabulary = log_probabilities.size(1);
@@ -62,8 +67,9 @@ std::vector<BeamSearch::Candidate> BeamSearch::best_candidates(const Tensor& log
       const double total = so_far + values[token];
       if (total <= to_beat || !allows(live_[row], token)) continue;
       WEFT_CHECK(!std::isnan(total), "beam_search: the model's output holds a NaN");
-      best.insert(std::ranges::upper_bound(best, total, std::greater{}, &Candidate::log_probability),
-                  {total, row, token});
+      best.insert(
+          std::ranges::upper_bound(best, total, std::greater{}, &Candidate::log_probability),
+          {total, row, token});
       if (best.size() > places) best.pop_back();
       if (best.size() == places) to_beat = best.back().log_probability;
     }

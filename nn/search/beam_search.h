@@ -58,7 +58,8 @@ class BeamSearch {
   };
 
   bool allows(const Live& hypothesis, int64_t token) const;
-  std::vector<Candidate> best_candidates(const Tensor& log_probabilities, int64_t first_row, int64_t end_row) const;
+  std::vector<Candidate> best_candidates(const Tensor& log_probabilities, int64_t first_row,
+                                         int64_t end_row) const;
   void extend(const std::vector<Candidate>& candidates, std::vector<Live>& next);
 
   std::vector<int64_t> max_lengths_;

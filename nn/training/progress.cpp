@@ -27,7 +27,8 @@ bool ProgressBar::is_due() const { return Clock::now() - shown_ >= (on_terminal_
 
 void ProgressBar::show(double done, const std::string& status) {
   shown_ = Clock::now();
-  const auto left = std::chrono::duration_cast<std::chrono::seconds>((shown_ - started_) * (1 - done) / done);
+  const auto left =
+      std::chrono::duration_cast<std::chrono::seconds>((shown_ - started_) * (1 - done) / done);
   std::string line = fmt::format("{:3.0f}%  {}  {}:{:02}:{:02} left", 100 * done, status, left / 1h,
                                  left % 1h / 1min, left % 1min / 1s);
   if (!on_terminal_) return log_info(line);

@@ -21,7 +21,8 @@ constexpr int64_t steps_between_checks = 100;
 class EpochTotals {
  public:
   void add(const StepResult& result, Clock::duration elapsed) {
-    const Tensor weighted = to(detach(result.loss), DType::F64) * static_cast<double>(result.tokens);
+    const Tensor weighted =
+        to(detach(result.loss), DType::F64) * static_cast<double>(result.tokens);
     loss_ = loss_.defined() ? loss_ + weighted : weighted;
     tokens_ += static_cast<double>(result.tokens);
     elapsed_ += elapsed;
@@ -30,7 +31,8 @@ class EpochTotals {
   TrainState state(int64_t epoch, int64_t step) const {
     const auto loss = loss_.item<double>();
     WEFT_CHECK(std::isfinite(loss),
-               "training has diverged: the loss is {} by step {}; try a lower learning rate", loss, step);
+               "training has diverged: the loss is {} by step {}; try a lower learning rate", loss,
+               step);
     return {epoch, step, loss / std::max(tokens_, 1.0), tokens_ / elapsed_.count()};
   }
 
@@ -43,7 +45,8 @@ class EpochTotals {
 int64_t count_steps(int64_t batches, const TrainOptions& options) {
   WEFT_CHECK(batches > 0, "train: there are no batches");
   WEFT_CHECK(options.epochs >= 0 && options.steps >= 0 && (options.epochs > 0 || options.steps > 0),
-             "train: needs a number of epochs or of steps, not {} and {}", options.epochs, options.steps);
+             "train: needs a number of epochs or of steps, not {} and {}", options.epochs,
+             options.steps);
   if (options.epochs == 0) return options.steps;
   const int64_t by_epochs = std::min(options.epochs, INT64_MAX / batches) * batches;
   return options.steps == 0 ? by_epochs : std::min(options.steps, by_epochs);
@@ -52,7 +55,8 @@ int64_t count_steps(int64_t batches, const TrainOptions& options) {
 }  // namespace
 
 TrainState run_training(int64_t batches, const std::function<void(int64_t)>& start_epoch,
-                        const std::function<StepResult(std::size_t)>& step, const TrainOptions& options) {
+                        const std::function<StepResult(std::size_t)>& step,
+                        const TrainOptions& options) {
   const int64_t total = count_steps(batches, options);
   ProgressBar bar;
   EpochTotals totals;
@@ -79,7 +83,8 @@ TrainState run_training(int64_t batches, const std::function<void(int64_t)>& sta
     if (options.progress && bar.is_due()) {
       state = totals.state(epoch, number);
       bar.show(static_cast<double>(number) / static_cast<double>(total),
-               fmt::format("epoch {}  loss {:.3f}  {:.0f} tokens/s", epoch, state.loss, state.tokens_per_second));
+               fmt::format("epoch {}  loss {:.3f}  {:.0f} tokens/s", epoch, state.loss,
+                           state.tokens_per_second));
     }
   }
   return state;

@@ -13,7 +13,7 @@ constexpr const char* vocabulary_key = "weft.vocabulary";
 
 struct StoredSize {
   const char* key;
-  int64_t TransformerConfig::*member;
+  int64_t TransformerConfig::* member;
   int64_t limit;  ///< far above real use: it only stops a damaged file from asking for everything
 };
 
@@ -31,7 +31,8 @@ std::string fingerprint_of(const Vocabulary& vocabulary) {
 }
 
 const std::string& metadata_value(const SafetensorsFile& file, const char* key) {
-  WEFT_CHECK(file.metadata().contains(key), "{} is not a Weft translation model: it has no {}", file.name(), key);
+  WEFT_CHECK(file.metadata().contains(key), "{} is not a Weft translation model: it has no {}",
+             file.name(), key);
   return file.metadata().at(key);
 }
 
@@ -44,7 +45,8 @@ TransformerConfig read_config(const SafetensorsFile& file) {
     const std::string& text = metadata_value(file, key);
     int64_t value = 0;
     std::from_chars(text.data(), text.data() + text.size(), value);
-    WEFT_CHECK(value > 0 && value <= limit, "{}: {} must be from 1 to {}, not {}", file.name(), key, limit, text);
+    WEFT_CHECK(value > 0 && value <= limit, "{}: {} must be from 1 to {}, not {}", file.name(), key,
+               limit, text);
     config.*member = value;
   }
   return config;
@@ -59,12 +61,14 @@ TranslationModel TranslationModel::create(const Vocabulary& vocabulary, Transfor
   return {vocabulary, params, {params.root(), config}};
 }
 
-TranslationModel TranslationModel::open(const std::filesystem::path& folder, Device device, double dropout) {
+TranslationModel TranslationModel::open(const std::filesystem::path& folder, Device device,
+                                        double dropout) {
   const SafetensorsFile file(folder / weights_file);
   TransformerConfig config = read_config(file);
   const Vocabulary vocabulary = Vocabulary::open(folder / vocabulary_file);
   WEFT_CHECK(metadata_value(file, vocabulary_key) == fingerprint_of(vocabulary),
-             "{} is not the vocabulary that {} was trained with", (folder / vocabulary_file).string(), file.name());
+             "{} is not the vocabulary that {} was trained with",
+             (folder / vocabulary_file).string(), file.name());
   config.vocab = vocabulary.size();
   config.dropout = dropout;
   const Params params = Params::open(folder / weights_file, {.device = device});

@@ -5,7 +5,8 @@ namespace weft {
 
 TranslationRecipe TranslationRecipe::preset(std::string_view name) {
   if (name == "tiny") return {};
-  WEFT_CHECK(name == "base" || name == "big", "unknown preset '{}': expected tiny, base or big", name);
+  WEFT_CHECK(name == "base" || name == "big", "unknown preset '{}': expected tiny, base or big",
+             name);
   const bool big = name == "big";
   const int64_t width = big ? 1024 : 512;
   return {.model = {.vocab = 32000,
@@ -21,7 +22,8 @@ TranslationRecipe TranslationRecipe::preset(std::string_view name) {
 }
 
 AdamWOptions TranslationRecipe::optimizer() const {
-  return {.lr = inverse_sqrt(lr, warmup), .beta2 = 0.98, .clip = 1, .no_decay = {"*.bias", "*.norm.*"}};
+  return {
+      .lr = inverse_sqrt(lr, warmup), .beta2 = 0.98, .clip = 1, .no_decay = {"*.bias", "*.norm.*"}};
 }
 
 }  // namespace weft

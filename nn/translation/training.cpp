@@ -6,6 +6,7 @@
 #include <weft/nn/data/parallel_text.h>
 #include <weft/nn/data/token_batches.h>
 #include <weft/nn/metrics/bleu.h>
+#include <weft/nn/optim/weight_average.h>
 #include <weft/nn/training/trainer.h>
 #include <weft/nn/translation/training.h>
 #include <weft/nn/translation/translate.h>
@@ -16,6 +17,16 @@ namespace weft {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct AveragingOptimizer {
+  AdamW adamw;
+  WeightAverage average;
+
+  void step() {
+    adamw.step();
+    average.update();
+  }
+};
 
 /// Makes the folder, and returns a lock that keeps other runs out of it.
 File claim_folder(const TranslationTraining& job) {
@@ -36,7 +47,8 @@ File claim_folder(const TranslationTraining& job) {
 TranslationModel starting_model(const TranslationTraining& job, const ParallelText& text) {
   const TransformerConfig& config = job.recipe.model;
   if (!job.init.empty()) {
-    log_info(fmt::format("starting from the vocabulary, shape and weights of {}", job.init.string()));
+    log_info(
+        fmt::format("starting from the vocabulary, shape and weights of {}", job.init.string()));
     return TranslationModel::open(job.init, job.device, config.dropout);
   }
   log_info(fmt::format("learning subwords from {} pairs", text.sources.size()));
@@ -46,13 +58,15 @@ TranslationModel starting_model(const TranslationTraining& job, const ParallelTe
                                   {.device = job.device, .seed = job.seed});
 }
 
-TokenBatches batches_of(const ParallelText& text, const TranslationModel& model, const TranslationTraining& job) {
+TokenBatches batches_of(const ParallelText& text, const TranslationModel& model,
+                        const TranslationTraining& job) {
   return TokenBatches(text.encode(model.vocabulary, TranslationModel::max_sentence_length),
                       {.tokens = job.recipe.batch_tokens, .seed = job.seed, .device = job.device});
 }
 
 /// The loss of a token without smoothing, and greedy BLEU.
-std::string validate(const TranslationModel& model, const ParallelText& text, const TokenBatches& batches) {
+std::string validate(const TranslationModel& model, const ParallelText& text,
+                     const TokenBatches& batches) {
   const Inference inference;
   double loss = 0;
   double tokens = 0;
@@ -65,7 +79,8 @@ std::string validate(const TranslationModel& model, const ParallelText& text, co
   for (Translation& translation : translate(model, text.sources, {.beam = 1})) {
     hypotheses.push_back(std::move(translation.text));
   }
-  return fmt::format("  valid loss {:.3f}  BLEU {:.2f}", loss / tokens, corpus_bleu(hypotheses, text.targets).score);
+  return fmt::format("  valid loss {:.3f}  BLEU {:.2f}", loss / tokens,
+                     corpus_bleu(hypotheses, text.targets).score);
 }
 
 }  // namespace
@@ -79,7 +94,10 @@ TranslationModel train_translator(const TranslationTraining& job) {
   }
   const File lock = claim_folder(job);
 
-  TranslationModel model = starting_model(job, text);
+  // Steps change `trained`. What is saved and validated is its average.
+  const TranslationModel trained = starting_model(job, text);
+  TranslationModel model = TranslationModel::create(trained.vocabulary, trained.transformer.config,
+                                                    {.device = job.device});
   TokenBatches batches = batches_of(text, model, job);
   const TokenBatches valid_batches = valid ? batches_of(*valid, model, job) : TokenBatches({});
   log_info(fmt::format("training {} parameters on {} subwords, {} batches an epoch",
@@ -91,17 +109,19 @@ TranslationModel train_translator(const TranslationTraining& job) {
   };
   const auto report = [&](const TrainState& state) {
     const std::string validation = valid ? validate(model, *valid, valid_batches) : "";
-    log_info(fmt::format("epoch {}  step {}  loss {:.3f}{}  {:.0f} tokens/s  {} MB", state.epoch, state.step,
-                         state.loss, validation, state.tokens_per_second,
+    log_info(fmt::format("epoch {}  step {}  loss {:.3f}{}  {:.0f} tokens/s  {} MB", state.epoch,
+                         state.step, state.loss, validation, state.tokens_per_second,
                          current_pool(job.device).stats().peak_in_use >> 20));
   };
-  AdamW optimizer(model.params, job.recipe.optimizer());
-  train(optimizer, batches,
-        [&](const PairBatch& batch) { return model.transformer.loss(batch, job.recipe.smoothing); },
-        {.epochs = job.recipe.epochs,
-         .steps = job.steps,
-         .seed = job.seed,
-         .hooks = {{save_model, job.save_every}, {report, job.valid_every}}});
+  AveragingOptimizer optimizer{AdamW(trained.params, job.recipe.optimizer()),
+                               WeightAverage(trained.params, model.params)};
+  train(
+      optimizer, batches,
+      [&](const PairBatch& batch) { return trained.transformer.loss(batch, job.recipe.smoothing); },
+      {.epochs = job.recipe.epochs,
+       .steps = job.steps,
+       .seed = job.seed,
+       .hooks = {{save_model, job.save_every}, {report, job.valid_every}}});
   log_info(fmt::format("the model is in {}", job.folder.string()));
   return model;
 }

@@ -28,7 +28,8 @@ struct TranslationTraining {
   std::string config_text{};
 };
 
-/// From text files to a model folder: learns a vocabulary, trains, validates and saves.
+/// From text files to a model folder: learns a vocabulary, trains, validates and saves. The model
+/// that is saved and returned holds the WeightAverage of the run.
 TranslationModel train_translator(const TranslationTraining& job);
 
 }  // namespace weft

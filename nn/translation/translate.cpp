@@ -17,7 +17,8 @@ std::vector<Ids> parts_of(std::span<const int64_t> ids, const Vocabulary& vocabu
   std::vector<Ids> parts;
   while (!ids.empty()) {
     std::size_t length = std::min(ids.size(), most);
-    while (length < ids.size() && length > most / 2 && !vocabulary.starts_word(ids[length])) --length;
+    while (length < ids.size() && length > most / 2 && !vocabulary.starts_word(ids[length]))
+      --length;
     parts.emplace_back(ids.begin(), ids.first(length).end());
     ids = ids.subspan(length);
   }
@@ -27,10 +28,12 @@ std::vector<Ids> parts_of(std::span<const int64_t> ids, const Vocabulary& vocabu
 SearchOptions search_options(const TranslationModel& model, int64_t beam) {
   const Vocabulary& vocabulary = model.vocabulary;
   // A line break would shift every later line of the output against the input.
-  return {.beam = beam,
-          .banned = {token::unknown, token::start, vocabulary.byte_id('\n'), vocabulary.byte_id('\r'), vocabulary.byte_id(0)},
-          .blank = {vocabulary.encode(" ").front(), vocabulary.byte_id(' '), vocabulary.byte_id('\t')},
-          .device = model.device()};
+  return {
+      .beam = beam,
+      .banned = {token::unknown, token::start, vocabulary.byte_id('\n'), vocabulary.byte_id('\r'),
+                 vocabulary.byte_id(0)},
+      .blank = {vocabulary.encode(" ").front(), vocabulary.byte_id(' '), vocabulary.byte_id('\t')},
+      .device = model.device()};
 }
 
 /// The best hypothesis for each source. Sources of similar length are searched together.
@@ -49,9 +52,11 @@ std::vector<Hypothesis> search_all(const TranslationModel& model, const std::vec
     std::vector<int64_t> max_lengths;
     for (const std::size_t index : members) {
       batch.push_back(sources[index]);
-      max_lengths.push_back(std::min(2 * std::ssize(batch.back()) + 16, model.transformer.config.max_positions));
+      max_lengths.push_back(
+          std::min(2 * std::ssize(batch.back()) + 16, model.transformer.config.max_positions));
     }
-    const auto found = beam_search(model.transformer, pad_sources(batch, model.device()), max_lengths, search);
+    const auto found =
+        beam_search(model.transformer, pad_sources(batch, model.device()), max_lengths, search);
     for (std::size_t i = 0; i < members.size(); ++i) best[members[i]] = found[i].front();
   }
   return best;
@@ -59,9 +64,11 @@ std::vector<Hypothesis> search_all(const TranslationModel& model, const std::vec
 
 }  // namespace
 
-std::vector<Translation> translate(const TranslationModel& model, const std::vector<std::string>& lines,
+std::vector<Translation> translate(const TranslationModel& model,
+                                   const std::vector<std::string>& lines,
                                    const TranslateOptions& options) {
-  WEFT_CHECK(options.batch_size > 0, "translate: the batch size must be at least 1, not {}", options.batch_size);
+  WEFT_CHECK(options.batch_size > 0, "translate: the batch size must be at least 1, not {}",
+             options.batch_size);
   std::vector<Ids> sources;
   std::vector<std::size_t> line_of_source;
   for (std::size_t line = 0; line < lines.size(); ++line) {
@@ -85,7 +92,8 @@ std::vector<Translation> translate(const TranslationModel& model, const std::vec
 }
 
 void translate_file(const TranslationModel& model, File file, const std::string& encoding,
-                    const TranslateOptions& options, const std::function<void(const std::string&)>& emit) {
+                    const TranslateOptions& options,
+                    const std::function<void(const std::string&)>& emit) {
   constexpr int64_t batches_sorted_together = 16;
   const int64_t window = file.is_terminal() ? 1 : batches_sorted_together * options.batch_size;
   LineReader reader(std::move(file), encoding);
@@ -94,8 +102,10 @@ void translate_file(const TranslationModel& model, File file, const std::string&
   const auto flush = [&] {
     for (const Translation& translation : translate(model, std::exchange(lines, {}), options)) {
       ++number;
-      if (translation.in_parts) log_warning(fmt::format("line {} is long and was translated in parts", number));
-      if (translation.unfinished) log_warning(fmt::format("line {}'s translation reached the length limit", number));
+      if (translation.in_parts)
+        log_warning(fmt::format("line {} is long and was translated in parts", number));
+      if (translation.unfinished)
+        log_warning(fmt::format("line {}'s translation reached the length limit", number));
       emit(translation.text);
     }
   };

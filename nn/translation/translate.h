@@ -23,13 +23,15 @@ struct Translation {
 };
 
 /// One translation for each line, in order. Blank lines give empty ones.
-std::vector<Translation> translate(const TranslationModel& model, const std::vector<std::string>& lines,
+std::vector<Translation> translate(const TranslationModel& model,
+                                   const std::vector<std::string>& lines,
                                    const TranslateOptions& options = {});
 
 /// Passes each line's translation to `emit`, in order, holding a few batches at a time; a terminal
 /// is answered line by line. The log names lines that were translated in parts or left unfinished.
 /// If a line cannot be read, those before it are still translated.
 void translate_file(const TranslationModel& model, File file, const std::string& encoding,
-                    const TranslateOptions& options, const std::function<void(const std::string&)>& emit);
+                    const TranslateOptions& options,
+                    const std::function<void(const std::string&)>& emit);
 
 }  // namespace weft

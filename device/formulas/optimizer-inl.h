@@ -29,3 +29,8 @@ struct AdamUpdate {
     parameter = parameter * kept - step_size * mean / (sqrt(variance * variance_scale) + epsilon);
   }
 };
+
+template <class V>
+WEFT_FORMULA V blended(V average, V x, V share) {
+  return fma(share, x, (V(1) - share) * average);
+}

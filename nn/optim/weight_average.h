@@ -1,0 +1,25 @@
+#pragma once
+
+#include <weft/nn/params/params.h>
+
+namespace weft {
+
+/// Keeps a second model at the average of the weights that training passes through. That removes
+/// the noise of the last steps, as lowering the rate would, and training can still go on.
+///
+/// Update t counts in proportion to t^8, so the average always lies about a tenth of the run behind
+/// and needs no horizon to be chosen (polynomial-decay averaging; Shamir and Zhang, 2013).
+class WeightAverage {
+ public:
+  /// The two must have the same names, shapes, dtype and device.
+  WeightAverage(Params trained, Params averaged);
+
+  /// Call after each optimiser step.
+  void update();
+
+ private:
+  Params trained_, averaged_;
+  int64_t updates_ = 0;
+};
+
+}  // namespace weft

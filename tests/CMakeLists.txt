@@ -1,0 +1,45 @@
+find_package(doctest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+find_program(WEFT_NVCC nvcc HINTS /usr/local/cuda/bin)
+
+# weft_test(NAME LABEL COMMAND...): exit status 77 reports the test as skipped.
+function(weft_test name label)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 3600
+    ENVIRONMENT "WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
+add_executable(weft-tests main.cpp support/testing.cpp ops/op_cases.cpp ops/reference.cpp ${suites})
+target_include_directories(weft-tests PRIVATE .)
+target_include_directories(weft-tests SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
+target_compile_options(weft-tests PRIVATE -O1)  # the time is spent in the library
+target_link_libraries(weft-tests PRIVATE
+  weft::weft doctest::doctest OpenMP::OpenMP_CXX PkgConfig::weft_highway)
+
+foreach(suite core autograd nn)
+  weft_test(${suite} unit weft-tests --test-suite=${suite})
+endforeach()
+foreach(isa avx512 avx2 sse4 neon baseline)
+  weft_test(kernels-${isa} unit weft-tests --test-suite=device,ops)
+  set_property(TEST kernels-${isa} APPEND PROPERTY ENVIRONMENT WEFT_ISA=${isa})
+endforeach()
+weft_test(huge-tensor slow weft-tests --test-suite=huge)
+
+if(WEFT_NVCC)
+  weft_test(nvcc build "${WEFT_NVCC}" -std=c++20 -arch=sm_90 -Werror all-warnings
+    -I "${WEFT_INCLUDE_DIR}" -c "${CMAKE_CURRENT_SOURCE_DIR}/device/nvcc_check.cu" -o nvcc_check.o)
+else()
+  weft_test(nvcc build sh -c "exit 77")
+endif()
+
+if(WEFT_BUILD_PROGRAMS)
+  weft_test(programs programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_programs.py")
+  weft_test(install build "${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.sh" "${PROJECT_BINARY_DIR}")
+
+  add_executable(weft-parity parity/record.cpp)
+  target_link_libraries(weft-parity PRIVATE weft::weft)
+  weft_test(peers slow sh -c [[test -n "$WEFT_PEER_PYTHON" || exit 77 && "$WEFT_PEER_PYTHON" "$0"]]
+    "${CMAKE_CURRENT_SOURCE_DIR}/parity/test_peers.py")
+  weft_test(multi30k slow "${CMAKE_CURRENT_SOURCE_DIR}/programs/multi30k.sh" $<TARGET_FILE:weft-nmt>)
+endif()

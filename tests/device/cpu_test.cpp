@@ -1,0 +1,91 @@
+#include <hwy/targets.h>
+#include <omp.h>
+#include <weft/device/cpu/cpu_quota.h>
+#include <weft/device/cpu/parallel.h>
+#include <weft/device/formulas/scalar.h>
+
+#include <cstdlib>
+
+#include "support/testing.h"
+
+namespace {
+
+bool denormals_work() {
+  const volatile float tiny = 1e-40F;
+  const volatile float doubled = tiny * 2;
+  return doubled != 0;
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("device");
+
+TEST_CASE("WEFT_ISA picks the instruction set") {
+  const char* forced = std::getenv("WEFT_ISA");
+  CHECK(active_isa() == (forced != nullptr ? forced : supported_isas().front()));
+  const int64_t enabled = hwy::SupportedTargets();
+  CHECK(((enabled & HWY_AVX3) != 0) == (active_isa() == "avx512"));
+  CHECK(((enabled & HWY_AVX2) != 0) == active_isa().starts_with("avx"));
+}
+
+TEST_CASE("every thread flushes denormals in a kernel, and only there") {
+  const Threads threads(3);
+  std::vector<int> worked(3);
+  cpu::for_each_part(3, [&](int64_t part) { worked[part] = denormals_work(); });
+  CHECK(worked == std::vector{0, 0, 0});
+  cpu::for_each_part(
+      3, [&](int64_t part) { worked[part] = denormals_work(); }, cpu::Denormals::Keep);
+  CHECK(worked == std::vector{1, 1, 1});
+
+  const Tensor tiny = full({200, 200}, 1e-40);
+  CHECK(sum(to(matmul(tiny, ones({200, 200})), DType::F64)).item<double>() == 0);
+  CHECK(sum(to(tiny, DType::F64)).item<double>() > 0);
+  CHECK(denormals_work());
+}
+
+TEST_CASE("OpenMP's own settings are left alone") {
+  const int before = omp_get_max_threads();
+  const Threads threads(before + 1);
+  matmul(ones({3, 3}), ones({3, 3}));
+  matmul(ones({300, 300}), ones({300, 300}));
+  CHECK(omp_get_max_threads() == before);
+}
+
+TEST_CASE("an error on a worker thread reaches the caller") {
+  const Threads threads(3);
+  const auto fail_late_parts = [](int64_t part) {
+    if (part > 0) throw Error(std::to_string(part));
+  };
+  check_error([&] { cpu::for_each_part(3, fail_late_parts); }, {"1"});
+}
+
+TEST_CASE("a container's CPU quota") {
+  const TempFolder root;
+  CHECK_FALSE(cpu::cpu_quota(root.path()).has_value());
+  SUBCASE("cgroup v2, set on an ancestor") {
+    root.write("proc/self/cgroup", "0::/pod/job\n");
+    root.write("sys/fs/cgroup/pod/job/cpu.max", "max 100000\n");
+    root.write("sys/fs/cgroup/pod/cpu.max", "400000 100000\n");
+  }
+  SUBCASE("cgroup v1, mounted at the container's own group") {
+    root.write("proc/self/cgroup", "5:memory:/docker/1\n4:cpu,cpuacct:/docker/1\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "450000\n");
+    root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  }
+  CHECK(cpu::cpu_quota(root.path()) == 4);
+}
+
+TEST_CASE("the vector kernels agree with the formulas on scalars") {
+  const Tensor x = f32({-2, 0.5}, {2});
+  check_close(gelu(x), {scalar::Gelu::value(-2.0), scalar::Gelu::value(0.5)});
+
+  const int64_t position[] = {7, 8, 9};
+  const scalar::RandomBits bits(position, 0);
+  Values expected;
+  for (std::uint32_t i = 0; i < 1001; ++i)
+    expected.push_back(scalar::unit_interval<double>(bits.block(i / 4, 0).v[i % 4]));
+  const RandomScope scope({7, 8, 9});
+  check_close(rand({1001}), expected, 0);
+}
+
+TEST_SUITE_END();

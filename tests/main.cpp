@@ -1,0 +1,15 @@
+#define DOCTEST_CONFIG_IMPLEMENT
+#include <doctest/doctest.h>
+#include <weft/core/log.h>
+#include <weft/device/cpu/isa.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+int main(int argc, char** argv) {
+  constexpr int skipped = 77;
+  const char* forced = std::getenv("WEFT_ISA");
+  if (forced != nullptr && std::ranges::count(weft::supported_isas(), forced) == 0) return skipped;
+  weft::set_log_level(weft::LogLevel::Off);
+  return doctest::Context(argc, argv).run();
+}

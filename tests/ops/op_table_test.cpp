@@ -1,0 +1,181 @@
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "ops/op_cases.h"
+#include "support/testing.h"
+
+namespace {
+
+using reference::Array;
+
+enum class Layout : std::uint8_t { Packed, Transposed, Padded, Spaced };
+constexpr Layout layouts[] = {Layout::Packed, Layout::Transposed, Layout::Padded, Layout::Spaced};
+
+/// Values that f32 holds exactly, away from the kinks and poles at 0.
+Array random_array(const reference::Index& shape, bool positive, std::mt19937& random) {
+  return reference::generate(shape, [&](const auto&) {
+    const float size = std::uniform_real_distribution(0.2F, 2.0F)(random);
+    return positive || random() % 2 == 0 ? size : -size;
+  });
+}
+
+Arrays random_inputs(const OpCase& test, std::mt19937& random) {
+  Arrays inputs;
+  for (const auto& shape : test.shapes)
+    inputs.push_back(random_array(shape, test.positive, random));
+  return inputs;
+}
+
+/// The gaps between the elements hold NaN, so that reading one shows.
+Tensor as_tensor(const Array& array, DType dtype, Layout layout) {
+  const Shape shape(array.shape);
+  const int last = shape.rank() - 1;
+  Tensor tensor = empty(shape, {dtype});
+  if (last >= 1 && layout == Layout::Transposed) {
+    tensor = transpose(empty(transpose(tensor).shape(), {dtype}));
+  } else if (last >= 0 && layout == Layout::Padded) {
+    tensor = slice(full(shape.with(last, shape[last] + 3), not_a_number, {dtype}), last, 1, -2);
+  } else if (layout == Layout::Spaced) {
+    Strides strides = tensor.strides();
+    for (int axis = 0; axis <= last; ++axis) strides[axis] *= 2;
+    tensor = full({2 * shape.numel()}, not_a_number, {dtype}).view(shape, strides);
+  }
+  copy_into(tensor, from_values(array.values, shape));
+  return tensor;
+}
+
+Tensors as_leaves(const Arrays& arrays, DType dtype, Layout layout = Layout::Packed) {
+  Tensors tensors;
+  for (const Array& array : arrays)
+    tensors.push_back(as_tensor(array, dtype, layout).require_grad());
+  return tensors;
+}
+
+std::size_t element_count(const Arrays& arrays) {
+  std::size_t count = 0;
+  for (const Array& array : arrays) count += array.values.size();
+  return count;
+}
+
+bool is_small(const Arrays& inputs) { return element_count(inputs) < 600; }
+
+/// Long sums gather more rounding error.
+double tolerance(DType dtype, const Arrays& inputs) {
+  return (dtype == DType::F32 ? 1e-5 : 1e-13) * (is_small(inputs) ? 1 : 50);
+}
+
+double dot(const Values& a, const Values& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+template <class Check>
+void for_each_case(const Check& check) {
+  const Threads threads(3);  // an odd number, and so uneven shares
+  for (const OpCase& test : op_cases()) {
+    std::string label = test.name;
+    for (const auto& shape : test.shapes) label.append(" ").append(to_string(Shape(shape)));
+    INFO(label);
+    std::mt19937 random(1);
+    check(test, random_inputs(test, random), random);
+  }
+}
+
+template <class Check>
+void for_each_dtype_and_layout(const Check& check) {
+  for (const DType dtype : {DType::F64, DType::F32}) {
+    for (const Layout layout : layouts) {
+      INFO(to_string(dtype) << ", layout " << static_cast<int>(layout));
+      check(dtype, layout);
+    }
+  }
+}
+
+}  // namespace
+
+TEST_SUITE_BEGIN("ops");
+
+TEST_CASE("results match the reference, and inputs stay as they were") {
+  for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937&) {
+    const Array expected = test.expected(inputs);
+    for_each_dtype_and_layout([&](DType dtype, Layout layout) {
+      const Tensors tensors = as_leaves(inputs, dtype, layout);
+      const Tensor result = test.op(tensors);
+      CHECK(result.shape() == Shape(expected.shape));
+      CHECK(result.dtype() == dtype);
+      check_close(result, expected.values, tolerance(dtype, inputs));
+      for (std::size_t i = 0; i < inputs.size(); ++i) check_close(tensors[i], inputs[i].values, 0);
+
+      const NoGrad no_grad;
+      check_close(test.op(tensors), result.to_vector<double>(), 0);
+    });
+  });
+}
+
+TEST_CASE("special values come out as in the reference") {
+  for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937& random) {
+    if (!is_small(inputs)) return;
+    for (std::size_t which = 0; which < std::min(inputs.size(), test.special_inputs); ++which) {
+      for (const double special : {not_a_number, inf, -inf, 0.0, -1.0, test.huge, -test.huge}) {
+        if (inputs[which].values.empty()) continue;
+        INFO(special << " in input " << which);
+        Arrays changed = inputs;
+        changed[which].values[random() % changed[which].values.size()] =
+            static_cast<float>(special);
+        Values expected = test.expected(changed).values;
+        check_close(test.op(as_leaves(changed, DType::F64)), expected, 1e-12);
+        for (double& value : expected) value = static_cast<float>(value);
+        check_close(test.op(as_leaves(changed, DType::F32)), expected, 1e-5);
+      }
+    }
+  });
+}
+
+TEST_CASE("gradients match finite differences, element by element") {
+  for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937&) {
+    if (is_small(inputs)) CHECK_NOTHROW(gradcheck(test.op, as_leaves(inputs, DType::F64)));
+  });
+}
+
+TEST_CASE("gradients match the reference's slope, in every layout, alone and when added to") {
+  for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937& random) {
+    const Array upstream = random_array(test.expected(inputs).shape, false, random);
+    const Tensors leaves = as_leaves(inputs, DType::F64);
+    const Tensors exact =
+        grad(test.op(leaves), leaves, as_tensor(upstream, DType::F64, Layout::Packed));
+
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Array direction = random_array(inputs[i].shape, false, random);
+      const auto moved_by = [&](double step) {
+        Arrays moved = inputs;
+        moved[i] =
+            reference::zip(inputs[i], direction, [&](double x, double d) { return x + step * d; });
+        return dot(test.expected(moved).values, upstream.values);
+      };
+      check_close({dot(exact[i].to_vector<double>(), direction.values)},
+                  {(moved_by(1e-6) - moved_by(-1e-6)) / 2e-6}, 1e-5);
+
+      Tensors one_leaf = as_leaves(inputs, DType::F64);
+      for (std::size_t other = 0; other < inputs.size(); ++other)
+        one_leaf[other].require_grad(other == i);
+      backward(test.op(one_leaf), as_tensor(upstream, DType::F64, Layout::Packed));
+      check_close(one_leaf[i].grad(), exact[i].to_vector<double>(), 1e-12);
+    }
+
+    for_each_dtype_and_layout([&](DType dtype, Layout layout) {
+      const Tensors tensors = as_leaves(inputs, dtype, layout);
+      const Tensor dy = as_tensor(upstream, dtype, layout);
+      for (const double passes : {1, 2}) {
+        backward(test.op(tensors), dy);
+        for (std::size_t i = 0; i < inputs.size(); ++i) {
+          check_close(tensors[i].grad() / passes, exact[i].to_vector<double>(),
+                      tolerance(dtype, inputs));
+        }
+      }
+      check_close(dy, upstream.values, 0);
+    });
+  });
+}
+
+TEST_SUITE_END();

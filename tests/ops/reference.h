@@ -1,0 +1,38 @@
+// What the ops compute, in plain loops over doubles that share no code with the library.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <vector>
+
+namespace reference {
+
+using Index = std::vector<std::int64_t>;
+
+struct Array {
+  Index shape;
+  std::vector<double> values;
+
+  /// Broadcasts: `index` may have more axes, and is ignored along axes of size 1.
+  double at(const Index& index) const;
+};
+
+Array generate(const Index& shape, const std::function<double(const Index&)>& element);
+Array map(const Array& x, const std::function<double(double)>& function);
+Array zip(const Array& a, const Array& b, const std::function<double(double, double)>& function);
+Array transpose(const Array& x, int axis0, int axis1);
+Array sum(const Array& x, int axis);
+Array total(const Array& x);
+Array matmul(const Array& a, const Array& b);
+Array linear(const Array& x, const Array& weight, const Array& bias = {{}, {0}});
+Array layer_norm(const Array& x, const Array& weight, const Array& bias = {{}, {0}});
+Array log_softmax(const Array& x, int axis);
+Array softmax(const Array& x, int axis);
+Array attention(const Array& q, const Array& k, const Array& v, bool causal,
+                const Index& key_lengths, const Array& mask = {{}, {0}});
+/// One loss for each label; 0 where it is -100.
+Array cross_entropy(const Array& logits, int axis, const Index& labels, double smoothing);
+double gelu(double x);
+double relu(double x);
+
+}  // namespace reference
