@@ -47,7 +47,7 @@ def measure(label: str, command: list[str | Path], env: dict[str, str] | None = 
 
 
 def peer_environment(prefix: Path) -> dict[str, str]:
-    """Without tcmalloc, page faults slow the peer; without libsleef, conda-forge's compiler does."""
+    """Page faults slow the peer without tcmalloc, and conda-forge's compiler needs libsleef."""
     tcmalloc = ctypes.util.find_library("tcmalloc_minimal")
     if tcmalloc is None:
         sys.exit("the peer needs tcmalloc, which is not installed")

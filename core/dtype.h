@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <type_traits>
 
@@ -31,6 +32,19 @@ constexpr DType dtype_of() {
     static_assert(std::is_same_v<T, int64_t>, "tensors hold float, double, int32_t or int64_t");
     return DType::I64;
   }
+}
+
+/// A cast that is defined for every value: into an integer type NaN is 0, and what does not fit
+/// becomes the nearest value that does.
+template <class To, class From>
+constexpr To converted(From value) {
+  if constexpr (std::is_integral_v<To> && !std::is_same_v<To, From>) {
+    using Limits = std::numeric_limits<To>;
+    if (static_cast<double>(value) >= static_cast<double>(Limits::max())) return Limits::max();
+    if (!(static_cast<double>(value) > static_cast<double>(Limits::min())))
+      return value < 0 ? Limits::min() : 0;
+  }
+  return static_cast<To>(value);
 }
 
 constexpr int64_t size_of(DType dtype) {

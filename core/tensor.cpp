@@ -34,7 +34,7 @@ std::size_t byte_size(const Shape& shape, DType dtype) {
 template <class From, class To>
 To* gather(const From* from, To* to, const Tensor& layout, int axis) {
   if (axis == layout.rank()) {
-    *to = static_cast<To>(*from);
+    *to = converted<To>(*from);
     return to + 1;
   }
   for (int64_t i = 0; i < layout.shape()[axis]; ++i) {

@@ -39,7 +39,7 @@ struct Operands {
 
 Operands checked_operands(const Tensor& q, const Tensor& k, const Tensor& v,
                           const AttentionOptions& options) {
-  check_floating("attention", q, {k, v, options.mask});
+  check_floating("attention", {q, k, v}, {options.mask});
   WEFT_CHECK(q.rank() == 4 && k.rank() == 4 && v.rank() == 4 &&
                  q.shape().without(2) == k.shape().without(2) &&
                  k.shape().without(3) == v.shape().without(3),

@@ -16,7 +16,7 @@ MapArgs map_args(const Shape& shape, Output output, const Tensor& first, const T
 }
 
 Tensor unary(std::string_view name, UnaryOp op, const Tensor& x) {
-  check_floating(name, x);
+  check_floating(name, {x});
   const Tensor y = empty(x.shape(), x.options());
   launch::on(y).elementwise.unary(op, map_args(y.shape(), {y.mutable_bytes()}, x));
 
@@ -47,7 +47,7 @@ void binary_backward(BackwardStep& step, BinaryOp op, int input, Reads reads) {
 
 Tensor binary(std::string_view name, BinaryOp op, Reads left, Reads right, const Tensor& a,
               const Tensor& b) {
-  check_floating(name, a, {b});
+  check_floating(name, {a, b});
   const Tensor y = empty(broadcast_shapes(name, a.shape(), b.shape()), a.options());
   launch::on(y).elementwise.binary(op, map_args(y.shape(), {y.mutable_bytes()}, a, b));
 

@@ -61,6 +61,15 @@ Tensor scaled(Tensor gradient, const Tensor& factors) {
   return gradient;
 }
 
+/// A NaN in a padding row would reach the weight's gradient, since 0 times NaN is NaN.
+Tensor without_padding(const Tensor& x, const Targets& targets) {
+  Tensor y = empty(x.shape(), x.options());
+  launch::on(x).softmax.clear_padding({x.dtype(), targets.weights.numel(), x.size(-1),
+                                       targets.weights.bytes(), launch::packed(x).bytes(),
+                                       y.mutable_bytes()});
+  return y;
+}
+
 /// x, weight and bias; or their gradients.
 using Projection = std::array<Tensor, 3>;
 
@@ -74,7 +83,7 @@ Projection project_in_chunks(const Projection& inputs, std::array<bool, 3> wante
     if (wanted[i]) gradients[i] = empty(inputs[i].shape(), x.options());
   }
   const bool any_wanted = std::ranges::any_of(wanted, std::identity{});
-  const Factor all_rows = Factor::rows_of(x);
+  const Factor all_rows = Factor::rows_of(wanted[1] ? without_padding(x, targets) : x);
   const Factor columns = Factor(weight).transposed();
   const Tensor packed_bias = launch::packed(bias);
 
@@ -117,7 +126,7 @@ void backward_unreduced(BackwardStep& step, double smoothing) {
 
 Tensor cross_entropy(const Tensor& logits, const Gold& gold, const LossOptions& options) {
   constexpr const char* op = "cross_entropy";
-  check_floating(op, logits);
+  check_floating(op, {logits});
   const int axis = logits.shape().resolve_axis(op, options.axis);
   check_gold_shape(op, gold, logits.shape(), axis);
   const Tensor x = move_axis_last(logits, axis);

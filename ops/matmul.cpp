@@ -59,7 +59,7 @@ Tensor through_activation(UnaryOp op, const Tensor& dy, const Tensor& saved) {
 }  // namespace
 
 Tensor matmul(const Tensor& a, const Tensor& b) {
-  check_floating("matmul", a, {b});
+  check_floating("matmul", {a, b});
   WEFT_CHECK(a.rank() >= 1 && b.rank() >= 1 && a.size(-1) == b.size(b.rank() == 1 ? 0 : -2),
              "matmul: cannot multiply shapes {} and {}", a.shape(), b.shape());
   const int64_t k = a.size(-1);

@@ -5,7 +5,7 @@
 namespace weft {
 
 Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
-  check_floating("layer_norm", x, {weight, bias});
+  check_floating("layer_norm", {x, weight}, {bias});
   const int last = x.shape().resolve_axis("layer_norm", -1);
   const int64_t rows = x.shape().numel(0, last);
   const int64_t width = x.shape()[last];

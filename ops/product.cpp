@@ -55,7 +55,7 @@ void multiply(const Factor& a, const Factor& b, Output c) {
 
 void check_projection(std::string_view op, const Tensor& x, const Tensor& weight,
                       const Tensor& bias) {
-  check_floating(op, x, {weight, bias});
+  check_floating(op, {x, weight}, {bias});
   WEFT_CHECK(x.rank() >= 1 && weight.rank() == 2 && x.size(-1) == weight.size(1),
              "{}: an input of shape {} does not fit a weight of shape {}: expected [..., in] and "
              "[out, in]",

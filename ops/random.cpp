@@ -25,14 +25,14 @@ Draw next_draw(Device device) {
 Tensor drawn(std::string_view op, Kernel<DrawArgs> RandomKernels::* kernel, const Shape& shape,
              const TensorOptions& options) {
   Tensor y = empty(shape, options);
-  check_floating(op, y);
+  check_floating(op, {y});
   (launch::on(y).random.*
    kernel)({y.dtype(), y.numel(), next_draw(y.device()).stream(), y.mutable_bytes()});
   return y;
 }
 
 Tensor drop(const Tensor& x, const Tensor& residual, double probability) {
-  check_floating("dropout", x, {residual});
+  check_floating("dropout", {x}, {residual});
   WEFT_CHECK(probability >= 0 && probability < 1,
              "dropout: the probability must be at least 0 and below 1, not {}", probability);
   if (probability == 0 || !training()) return residual.defined() ? residual + x : x;

@@ -8,7 +8,7 @@ namespace {
 
 /// `kept` is a shape that broadcasts to x's; `shape` has the same elements.
 Tensor sum_into_shape(const Tensor& x, const Shape& kept, const Shape& shape) {
-  check_floating("sum", x);
+  check_floating("sum", {x});
   const Tensor y = empty(shape, x.options());
   sum_to({y.mutable_bytes()}, kept, x);
   return record(y, {.name = "sum", .inputs = {x}}, [kept](BackwardStep& step) {
@@ -34,7 +34,7 @@ Tensor mean(const Tensor& x, int axis, bool keepdim) {
 }
 
 Tensor argmax(const Tensor& x, int axis) {
-  check_floating("argmax", x);
+  check_floating("argmax", {x});
   axis = x.shape().resolve_axis("argmax", axis);
   WEFT_CHECK(x.size(axis) > 0, "argmax: axis {} of shape {} is empty", axis, x.shape());
   const Tensor rows = launch::packed(move_axis_last(detach(x), axis));

@@ -9,7 +9,7 @@ namespace {
 Tensor as_rows(const Tensor& x, int axis) { return launch::packed(transpose(detach(x), axis, -1)); }
 
 Tensor normalize(std::string_view op, bool logarithmic, const Tensor& x, int axis) {
-  check_floating(op, x);
+  check_floating(op, {x});
   axis = x.shape().resolve_axis(op, axis);
   const int64_t rows = x.shape().without(axis).numel();
   const int64_t classes = x.shape()[axis];

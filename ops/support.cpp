@@ -11,16 +11,19 @@ void check_same_device(std::string_view op, const Tensor& a, const Tensor& b) {
 
 }  // namespace
 
-void check_floating(std::string_view op, const Tensor& first,
-                    std::initializer_list<Tensor> others) {
-  WEFT_CHECK(first.defined(), "{}: an input is not defined", op);
-  WEFT_CHECK(is_floating(first.dtype()), "{}: needs a floating dtype, not {}", op, first.dtype());
-  for (const Tensor& other : others) {
-    if (!other.defined()) continue;
-    WEFT_CHECK(other.dtype() == first.dtype(),
-               "{}: the inputs are {} and {}; convert one with to()", op, first.dtype(),
-               other.dtype());
-    check_same_device(op, first, other);
+void check_floating(std::string_view op, std::initializer_list<Tensor> required,
+                    std::initializer_list<Tensor> optional) {
+  const Tensor& first = *required.begin();
+  const auto check = [&](const Tensor& x) {
+    WEFT_CHECK(x.defined(), "{}: an input is not defined", op);
+    WEFT_CHECK(is_floating(x.dtype()), "{}: needs a floating dtype, not {}", op, x.dtype());
+    WEFT_CHECK(x.dtype() == first.dtype(), "{}: the inputs are {} and {}; convert one with to()",
+               op, first.dtype(), x.dtype());
+    check_same_device(op, first, x);
+  };
+  for (const Tensor& x : required) check(x);
+  for (const Tensor& x : optional) {
+    if (x.defined()) check(x);
   }
 }
 

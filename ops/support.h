@@ -8,9 +8,10 @@
 
 namespace weft {
 
-/// Throws unless `first`, and each of `others` that is defined, has one floating dtype and device.
-void check_floating(std::string_view op, const Tensor& first,
-                    std::initializer_list<Tensor> others = {});
+/// Throws unless all of `required`, and those of `optional` that are defined, have one floating
+/// dtype and one device.
+void check_floating(std::string_view op, std::initializer_list<Tensor> required,
+                    std::initializer_list<Tensor> optional = {});
 
 /// Integer `indices` as kernels take them: contiguous i64, on the device of `beside`.
 Tensor packed_indices(std::string_view op, const Tensor& indices, const Tensor& beside);

@@ -78,7 +78,8 @@ WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
 def compiled(function: Function) -> Function:
     if not pick_vec_isa():
         sys.exit("torch.compile would make scalar code here: is libsleef preloaded?")
-    return torch.compile(function)
+    optimised: Function = torch.compile(function)
+    return optimised
 
 
 if __name__ == "__main__":

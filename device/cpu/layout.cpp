@@ -17,7 +17,7 @@ void convert(const CopyArgs& args) {
     To* to = as<To>(args.to.data, run.offsets[1]);
     const auto [from_step, to_step] = run.steps;
     const int64_t length = run.length;
-    for (int64_t i = 0; i < length; ++i) to[i * to_step] = static_cast<To>(from[i * from_step]);
+    for (int64_t i = 0; i < length; ++i) to[i * to_step] = converted<To>(from[i * from_step]);
   };
   StridedLoop<2>(args.shape, {&args.from.strides, &args.to.strides})
       .for_each_run(copy_run, Denormals::Keep);

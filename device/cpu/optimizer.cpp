@@ -38,9 +38,14 @@ void gradient_norm(const GradientNormArgs& args) {
   for_each_part(parts, [&](int64_t part) {
     for_each_piece(args.slots, split(total, parts, part), [&](const auto& slot, Range piece) {
       const T* gradient = as<T>(slot.gradient, piece.begin);
-      squares[part] += first_lane(sum_over<T>(piece.size(), [&](auto lanes) WEFT_INLINED {
+      const T sum = first_lane(sum_over<T>(piece.size(), [&](auto lanes) WEFT_INLINED {
         return lanes.load(gradient) * lanes.load(gradient);
       }));
+      // Squares that overflow f32 may still belong to a gradient that clipping can use.
+      squares[part] += std::isinf(sum)
+                           ? std::inner_product(gradient, gradient + piece.size(), gradient, 0.0,
+                                                std::plus{}, std::multiplies<double>{})
+                           : sum;
     });
   });
   *args.norm = std::sqrt(std::accumulate(squares.begin(), squares.end(), 0.0));

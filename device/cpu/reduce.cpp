@@ -11,6 +11,13 @@ namespace {
 /// Sums `count` contiguous rows of `width` elements.
 template <class T>
 void sum_block(const T* x, int64_t count, int64_t width, Output to) {
+  // By halves, so that rounding error grows with the logarithm of the count.
+  if (constexpr int64_t most_in_one_go = 2048; width != 1 && count > most_in_one_go) {
+    const Scratch<T> halves(2 * width);
+    sum_block(x, count / 2, width, {halves.data()});
+    sum_block(x + count / 2 * width, count - count / 2, width, {halves.data() + width});
+    return sum_rows(halves.data(), 2, width, width, to);
+  }
   if (width != 1) return sum_rows(x, count, width, width, to);
   const Vec<T> total = sum_over<T>(count, [&](auto lanes) WEFT_INLINED { return lanes.load(x); });
   *as<T>(to.data) = first_lane(total) + (to.accumulate ? *as<T>(to.data) : 0);

@@ -193,6 +193,20 @@ void scale_rows(const ScaleRowsArgs& args) {
   });
 }
 
+template <class T>
+void clear_padding(const ClearPaddingArgs& args) {
+  parallel_for(args.rows, args.width, [&](Range rows) {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      T* y = as<T>(args.y, row * args.width);
+      if (as<T>(args.weights)[row] == 0) {
+        std::fill_n(y, args.width, T(0));
+      } else {
+        std::copy_n(as<T>(args.x, row * args.width), args.width, y);
+      }
+    }
+  });
+}
+
 /// Few enough to stay in the last-level cache, unless that would make the products inefficient.
 int64_t logit_rows(int64_t classes, DType dtype) {
   constexpr int64_t cached_bytes = int64_t{16} << 20;
@@ -200,9 +214,13 @@ int64_t logit_rows(int64_t classes, DType dtype) {
 }
 
 SoftmaxKernels table() {
-  return {WEFT_FLOAT_KERNEL(forward),     WEFT_FLOAT_KERNEL(backward),
-          WEFT_FLOAT_KERNEL(row_weights), WEFT_FLOAT_KERNEL(cross_entropy),
-          WEFT_FLOAT_KERNEL(scale_rows),  logit_rows};
+  return {WEFT_FLOAT_KERNEL(forward),
+          WEFT_FLOAT_KERNEL(backward),
+          WEFT_FLOAT_KERNEL(row_weights),
+          WEFT_FLOAT_KERNEL(cross_entropy),
+          WEFT_FLOAT_KERNEL(scale_rows),
+          WEFT_FLOAT_KERNEL(clear_padding),
+          logit_rows};
 }
 
 }  // namespace

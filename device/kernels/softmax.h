@@ -52,12 +52,21 @@ struct ScaleRowsArgs {
   void* x;
 };
 
+/// Copies rows, with zeros in place of those whose weight is 0.
+struct ClearPaddingArgs {
+  DType dtype;
+  int64_t rows, width;
+  const void *weights, *x;
+  void* y;
+};
+
 struct SoftmaxKernels {
   Kernel<SoftmaxArgs> forward;
   Kernel<SoftmaxBackwardArgs> backward;
   Kernel<RowWeightArgs> row_weights;
   Kernel<CrossEntropyArgs> cross_entropy;
   Kernel<ScaleRowsArgs> scale_rows;
+  Kernel<ClearPaddingArgs> clear_padding;
   /// How many rows of logits a fused projection and loss should hold at a time.
   int64_t (*logit_rows)(int64_t classes, DType dtype);
 };

@@ -1,6 +1,8 @@
 // weft-nmt: flags for nn/translation and nn/metrics.
 #include <weft/weft.h>
 
+#include <optional>
+
 #include "cli/command.h"
 
 namespace {
@@ -14,27 +16,39 @@ void add_encoding(CLI::App& command, std::string& encoding) {
   command.add_option("--encoding", encoding, "Of the text that is read, such as latin1 or UTF-16");
 }
 
-/// Parses `train`'s flags over the defaults in `job`, and returns the preset that they name.
-std::string read_train_flags(int argc, const char* const* argv, TranslationTraining& job) {
+/// So that a saved config works from any folder.
+std::string absolute_path(const std::string& path) {
+  return path.empty() ? path : std::filesystem::absolute(path).string();
+}
+
+/// Parses `train`'s flags over the defaults in `job` and `preset`.
+void read_train_flags(int argc, const char* const* argv, TranslationTraining& job,
+                      std::string& preset) {
   cli::Command command("weft-nmt train",
                        "Trains a translator on two files with a sentence on each line.");
   TranslationRecipe& recipe = job.recipe;
-  std::string preset = "tiny";
   command.set_config("--config", "", "A TOML file with flags as keys; the command line wins");
   command.allow_config_extras(CLI::config_extras_mode::error);
-  command.add_option("--src", job.source, "Source sentences")->required();
-  command.add_option("--tgt", job.target, "Their translations")->required();
+  command.add_option("--src", job.source, "Source sentences")->transform(absolute_path)->required();
+  command.add_option("--tgt", job.target, "Their translations")
+      ->transform(absolute_path)
+      ->required();
   auto* valid_source =
-      command.add_option("--valid-src", job.valid_source, "Held-out source sentences");
-  auto* valid_target = command.add_option("--valid-tgt", job.valid_target, "Their translations");
+      command.add_option("--valid-src", job.valid_source, "Held-out source sentences")
+          ->transform(absolute_path);
+  auto* valid_target = command.add_option("--valid-tgt", job.valid_target, "Their translations")
+                           ->transform(absolute_path);
   valid_source->needs(valid_target);
   valid_target->needs(valid_source);
   add_encoding(command, job.encoding);
-  command.add_option("--model", job.folder, "The folder to save the model in")->required();
+  command.add_option("--model", job.folder, "The folder to save the model in")
+      ->transform(absolute_path)
+      ->required();
   command.add_flag("--overwrite", job.overwrite, "Replace a model that is there already")
       ->configurable(false);
-  command.add_option("--init", job.init, "A model folder to start from");
-  command.add_option("--preset", preset, "tiny, base or big: the shape, and the defaults below");
+  command.add_option("--init", job.init, "A model folder to start from")->transform(absolute_path);
+  command.add_option("--preset", preset,
+                     "tiny (by default), base or big: the shape, and the defaults below");
   command.add_option("--vocab-size", recipe.model.vocab, "Subwords, for both languages")
       ->check(at_least_1);
   command.add_option("--batch-tokens", recipe.batch_tokens, "Target tokens a batch, with padding")
@@ -59,14 +73,25 @@ std::string read_train_flags(int argc, const char* const* argv, TranslationTrain
   if (job.steps > 0 && epochs->empty()) epochs->default_val(0);
   job.device = command.device();
   job.config_text = command.config_to_str(true);
-  return preset;
 }
 
 void run_train(int argc, const char* const* argv) {
-  // Twice: the preset gives the defaults that the other flags override.
+  // Twice: the preset, or the model to start from, gives the defaults that the flags override.
   TranslationTraining first;
-  TranslationTraining job{.recipe = TranslationRecipe::preset(read_train_flags(argc, argv, first))};
-  read_train_flags(argc, argv, job);
+  std::string preset;
+  read_train_flags(argc, argv, first, preset);
+  std::optional<TransformerConfig> start;
+  if (!first.init.empty()) start = TranslationModel::open(first.init).transformer.config;
+  const bool shape_from_start = start && preset.empty();
+  if (preset.empty()) preset = TranslationRecipe::preset_for_width(start ? start->width : 0);
+
+  TranslationTraining job{.recipe = TranslationRecipe::preset(preset)};
+  if (shape_from_start) {
+    start->dropout = job.recipe.model.dropout;
+    job.recipe.model = *start;
+  }
+  if (start) job.recipe.model.vocab = start->vocab;
+  read_train_flags(argc, argv, job, preset);
   train_translator(job);
 }
 

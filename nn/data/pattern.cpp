@@ -25,6 +25,17 @@ Pattern::Pattern(std::string_view expression) {
   WEFT_CHECK(code_ != nullptr, "bad pattern {}: {}", expression, describe(error));
 }
 
+bool Pattern::is_utf8(std::string_view text) {
+  static const Pattern anything("^");
+  return anything.occurs_in(text);
+}
+
+bool Pattern::occurs_in(std::string_view text) const {
+  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
+      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+  return pcre2_match(code_.get(), units(text), text.size(), 0, 0, match.get(), nullptr) >= 0;
+}
+
 std::string Pattern::replace_all(std::string_view text, std::string_view replacement) const {
   std::string result(2 * text.size() + 1, '\0');
   for (;;) {  // twice at most: an attempt that overflows reports the size needed

@@ -13,6 +13,10 @@ class Pattern {
  public:
   explicit Pattern(std::string_view expression);
 
+  static bool is_utf8(std::string_view text);
+
+  /// False for text that is not UTF-8.
+  bool occurs_in(std::string_view text) const;
   /// `replacement` may refer to groups as $1, $2 and so on.
   std::string replace_all(std::string_view text, std::string_view replacement) const;
 

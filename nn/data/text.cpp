@@ -1,5 +1,6 @@
 #include <iconv.h>
 #include <weft/core/check.h>
+#include <weft/nn/data/pattern.h>
 #include <weft/nn/data/text.h>
 
 #include <cerrno>
@@ -53,6 +54,7 @@ std::optional<std::string> LineReader::next() {
   WEFT_CHECK(line.size() <= max_line_bytes, "{}, line {}: longer than the limit of {} bytes",
              file_.name(), lines_read_ + 1, max_line_bytes);
   if (line.find('\0') != std::string_view::npos) reject("text cannot hold a NUL byte");
+  if (!Pattern::is_utf8(line)) reject("a character lies beyond Unicode");  // iconv lets those by
   position_ = end == std::string::npos ? text_.size() : end + 1;
 
   // On any line, since files that were joined end to end keep their marks.
@@ -68,6 +70,11 @@ std::vector<std::string> LineReader::rest() {
   std::vector<std::string> lines;
   while (auto line = next()) lines.push_back(std::move(*line));
   return lines;
+}
+
+bool is_blank(std::string_view line) {
+  static const Pattern visible(R"(\S)");
+  return !visible.occurs_in(line) && Pattern::is_utf8(line);
 }
 
 std::vector<std::string> read_lines(const std::filesystem::path& path,

@@ -40,9 +40,7 @@ class LineReader {
 std::vector<std::string> read_lines(const std::filesystem::path& path,
                                     const std::string& encoding = "UTF-8");
 
-/// Whether a line has nothing but ASCII white space.
-inline bool is_blank(std::string_view line) {
-  return line.find_first_not_of(" \t\r\v\f") == std::string_view::npos;
-}
+/// Whether a line has nothing but Unicode's white space.
+bool is_blank(std::string_view line);
 
 }  // namespace weft

@@ -40,7 +40,13 @@ Vocabulary::Vocabulary(std::string serialized, std::string_view origin)
 }
 
 Vocabulary Vocabulary::train(const std::vector<std::string>& lines, int64_t size) {
-  WEFT_CHECK(!std::ranges::all_of(lines, is_blank), "there is no text to train a vocabulary on");
+  constexpr std::size_t longest_used = 4192;  // SentencePiece passes over longer lines
+  const auto is_used = [](const std::string& line) {
+    return line.size() <= longest_used && !is_blank(line);
+  };
+  WEFT_CHECK(std::ranges::any_of(lines, is_used),
+             "cannot train a vocabulary: every line is blank or longer than {} bytes",
+             longest_used);
   LineIterator iterator(lines);
   std::string model;
   const auto status =

@@ -10,7 +10,8 @@ namespace weft {
 AdamW::AdamW(Params params, AdamWOptions options)
     : params_(std::move(params)),
       options_(std::move(options)),
-      norm_(zeros({}, {DType::F64, params_.root().options().device})) {
+      pool_(current_pool(params_.root().options().device)),
+      norm_(zeros({}, {DType::F64, pool_.device()})) {
   for (const double beta : {options_.beta1, options_.beta2}) {
     WEFT_CHECK(beta >= 0 && beta < 1, "AdamW: a beta must be at least 0 and below 1, not {}", beta);
   }
@@ -36,6 +37,7 @@ void AdamW::step() {
              steps_ + 1, rate);
   ++steps_;
 
+  const UsePool use(pool_);
   std::vector<AdamSlot> slots;
   for (const auto& [name, parameter] : params_.named()) {
     if (!parameter.grad().defined()) continue;

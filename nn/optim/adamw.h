@@ -1,5 +1,6 @@
 #pragma once
 
+#include <weft/core/memory_pool.h>
 #include <weft/nn/optim/schedule.h>
 #include <weft/nn/params/params.h>
 
@@ -22,6 +23,7 @@ struct AdamWOptions {
 
 class AdamW {
  public:
+  /// Its state goes in the pool that is current now, not in one that a step may run under.
   explicit AdamW(Params params, AdamWOptions options = {});
 
   /// Updates each parameter that has a gradient, and consumes the gradients. If they hold a NaN or
@@ -42,6 +44,7 @@ class AdamW {
 
   Params params_;
   AdamWOptions options_;
+  MemoryPool pool_;
   std::map<std::string, Moments> moments_;
   Tensor norm_;
   int64_t steps_ = 0;

@@ -4,6 +4,7 @@
 #include <weft/nn/io/safetensors.h>
 #include <weft/nn/params/init.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -71,6 +72,7 @@ class Scope {
 template <class Module, class... Args>
 std::vector<Module> repeat(const Scope& s, int64_t count, const Args&... args) {
   std::vector<Module> modules;
+  modules.reserve(std::max<int64_t>(count, 0));
   for (int64_t i = 0; i < count; ++i) modules.push_back(Module{s / std::to_string(i), args...});
   return modules;
 }

@@ -1,5 +1,6 @@
 #include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
+#include <weft/core/memory_pool.h>
 #include <weft/nn/training/progress.h>
 #include <weft/nn/training/trainer.h>
 #include <weft/ops/elementwise.h>
@@ -21,9 +22,11 @@ constexpr int64_t steps_between_checks = 100;
 class EpochTotals {
  public:
   void add(const StepResult& result, Clock::duration elapsed) {
+    const UsePool use(default_pool(result.loss.device()));  // the totals would pin an arena
     const Tensor weighted =
         to(detach(result.loss), DType::F64) * static_cast<double>(result.tokens);
-    loss_ = loss_.defined() ? loss_ + weighted : weighted;
+    add_to(loss_, weighted);
+    if (result.gradient_norm.defined()) add_to(norms_, result.gradient_norm);
     tokens_ += static_cast<double>(result.tokens);
     elapsed_ += elapsed;
   }
@@ -33,11 +36,17 @@ class EpochTotals {
     WEFT_CHECK(std::isfinite(loss),
                "training has diverged: the loss is {} by step {}; try a lower learning rate", loss,
                step);
+    WEFT_CHECK(!norms_.defined() || std::isfinite(norms_.item<double>()),
+               "training has stopped: a gradient held a NaN or an infinity by step {}", step);
     return {epoch, step, loss / std::max(tokens_, 1.0), tokens_ / elapsed_.count()};
   }
 
  private:
-  Tensor loss_;
+  static void add_to(Tensor& total, const Tensor& term) {
+    total = total.defined() ? total + term : term;
+  }
+
+  Tensor loss_, norms_;
   double tokens_ = 0;
   std::chrono::duration<double> elapsed_{};
 };

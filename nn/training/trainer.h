@@ -37,6 +37,7 @@ namespace detail {
 struct StepResult {
   Tensor loss;
   int64_t tokens;
+  Tensor gradient_norm{};
 };
 
 TrainState run_training(int64_t batches, const std::function<void(int64_t epoch)>& start_epoch,
@@ -47,7 +48,8 @@ TrainState run_training(int64_t batches, const std::function<void(int64_t epoch)
 
 /// Trains any model. `batches` has size() and operator[], as a std::vector does, and its
 /// shuffle(epoch) is called if it has one. `loss_of(batch)` returns the mean loss of the batch's
-/// `tokens`, or of the batch if it has no such member. Throws if the loss stops being finite.
+/// `tokens`, or of the batch if it has no such member. Throws if the loss, or the
+/// optimiser's gradient_norm(), stops being finite.
 template <class Optimizer, class Batches, class LossFunction>
 TrainState train(Optimizer& optimizer, Batches& batches, const LossFunction& loss_of,
                  const TrainOptions& options = {}) {
@@ -60,6 +62,9 @@ TrainState train(Optimizer& optimizer, Batches& batches, const LossFunction& los
     if constexpr (requires { int64_t(batch.tokens); }) result.tokens = batch.tokens;
     backward(result.loss);
     optimizer.step();
+    if constexpr (requires { optimizer.gradient_norm(); }) {
+      result.gradient_norm = optimizer.gradient_norm();
+    }
     return result;
   };
   return detail::run_training(static_cast<int64_t>(batches.size()), start_epoch, step, options);

@@ -21,6 +21,13 @@ TranslationRecipe TranslationRecipe::preset(std::string_view name) {
           .warmup = 4000};
 }
 
+std::string_view TranslationRecipe::preset_for_width(int64_t width) {
+  for (const std::string_view name : {"tiny", "base"}) {
+    if (width <= preset(name).model.width) return name;
+  }
+  return "big";
+}
+
 AdamWOptions TranslationRecipe::optimizer() const {
   return {
       .lr = inverse_sqrt(lr, warmup), .beta2 = 0.98, .clip = 1, .no_decay = {"*.bias", "*.norm.*"}};

@@ -20,6 +20,9 @@ struct TranslationRecipe {
   /// "tiny", "base" or "big".
   static TranslationRecipe preset(std::string_view name);
 
+  /// The smallest preset that is at least this wide, or else the largest.
+  static std::string_view preset_for_width(int64_t width);
+
   AdamWOptions optimizer() const;
 };
 

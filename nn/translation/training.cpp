@@ -18,12 +18,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct AveragingOptimizer {
-  AdamW adamw;
+constexpr const char* config_file = "config.toml";
+
+struct AveragingOptimizer : AdamW {
   WeightAverage average;
 
   void step() {
-    adamw.step();
+    AdamW::step();
     average.update();
   }
 };
@@ -39,17 +40,30 @@ File claim_folder(const TranslationTraining& job) {
   WEFT_CHECK(lock.try_lock(), "another run is training in {}", name);
   WEFT_CHECK(job.init.empty() || !fs::equivalent(job.init, job.folder, error),
              "{} is the model to start from, which is only read; save to another folder", name);
-  WEFT_CHECK(job.overwrite || !fs::exists(job.folder / TranslationModel::weights_file, error),
-             "{} already holds a trained model; choose another folder, or pass --overwrite", name);
+  for (const char* file :
+       {TranslationModel::weights_file, TranslationModel::vocabulary_file, config_file}) {
+    WEFT_CHECK(job.overwrite || !fs::exists(job.folder / file, error),
+               "{} already holds a {}; choose another folder, or pass --overwrite", name, file);
+  }
   return lock;
+}
+
+bool same_shape(const TransformerConfig& a, const TransformerConfig& b) {
+  return a.width == b.width && a.feed_forward == b.feed_forward && a.heads == b.heads &&
+         a.encoder_layers == b.encoder_layers && a.decoder_layers == b.decoder_layers;
 }
 
 TranslationModel starting_model(const TranslationTraining& job, const ParallelText& text) {
   const TransformerConfig& config = job.recipe.model;
   if (!job.init.empty()) {
-    log_info(
-        fmt::format("starting from the vocabulary, shape and weights of {}", job.init.string()));
-    return TranslationModel::open(job.init, job.device, config.dropout);
+    TranslationModel model = TranslationModel::open(job.init, job.device, config.dropout);
+    const TransformerConfig& found = model.transformer.config;
+    WEFT_CHECK(same_shape(found, config) && found.vocab <= config.vocab,
+               "{} has width {}, {}+{} layers and {} subwords, which the preset and vocabulary "
+               "size asked for do not fit",
+               job.init.string(), found.width, found.encoder_layers, found.decoder_layers,
+               found.vocab);
+    return model;
   }
   log_info(fmt::format("learning subwords from {} pairs", text.sources.size()));
   std::vector<std::string> lines = text.sources;
@@ -105,7 +119,7 @@ TranslationModel train_translator(const TranslationTraining& job) {
 
   const auto save_model = [&](const TrainState&) {
     model.save(job.folder);
-    if (!job.config_text.empty()) File::replace(job.folder / "config.toml", job.config_text);
+    if (!job.config_text.empty()) File::replace(job.folder / config_file, job.config_text);
   };
   const auto report = [&](const TrainState& state) {
     const std::string validation = valid ? validate(model, *valid, valid_batches) : "";

@@ -17,7 +17,7 @@ struct TranslationTraining {
   std::filesystem::path folder{};
   /// Allows `folder` to hold a model already, which the first save replaces.
   bool overwrite = false;
-  /// A model folder whose vocabulary, shape and weights to start from. It is only read.
+  /// A model folder to start from, which is only read. The recipe must have its shape.
   std::filesystem::path init{};
   TranslationRecipe recipe{};
   /// Limits and intervals in steps; 0 for none. Each epoch ends with a save and a validation.

@@ -35,6 +35,7 @@ TEST_CASE("text that cannot be read is an error with the file and line") {
     check_error([&] { read_lines(folder.write("bad.txt", contents)); }, parts);
   };
   rejects("fine\ncaf\xE9\nfine\n", {"bad.txt", "line 2", "E9", "--encoding"});
+  rejects("\xF8\x88\x80\x80\x80", {"line 1", "--encoding"});
   rejects("fine\ncut \xC3", {"line 2", "C3"});
   rejects("a\0\n\0"s, {"line 1", "NUL", "--encoding"});
   rejects(std::string(LineReader::max_line_bytes + 1, 'a'), {"line 1", "limit"});
@@ -45,7 +46,7 @@ TEST_CASE("text that cannot be read is an error with the file and line") {
 
 TEST_CASE("pairs never shift") {
   const TempFolder folder;
-  const auto source = folder.write("three.en", "a\n \nc\n");
+  const auto source = folder.write("three.en", "a\n \u3000\u00A0\nc\n");
   const ParallelText text = ParallelText::read(source, folder.write("three.de", "x\ny\nz\n"));
   CHECK(text.sources == Lines{"a", "c"});
   CHECK(text.targets == Lines{"x", "z"});
@@ -74,6 +75,7 @@ TEST_CASE("a vocabulary loses nothing, and is as large as a small corpus allows"
   }
   CHECK(vocabulary.decode(Ids{vocabulary.byte_id(0xC3), vocabulary.byte_id(0xA9)}) == "é");
   check_error([&] { vocabulary.decode(Ids{400}); }, {"id 400"});
+  check_error([] { Vocabulary::train({std::string(5000, 'a')}, 300); }, {"longer than"});
   check_error([] { Vocabulary::train({"abc"}, 100); }, {"100 subwords"});
 }
 
@@ -100,9 +102,9 @@ TEST_CASE("a batch's layout") {
 
 TEST_CASE("each epoch has every pair once, within the token limit, in its own order") {
   std::mt19937 random(1);
-  std::vector<IdPair> pairs;
+  std::vector<IdPair> pairs(500);
   for (int64_t i = 0; i < 500; ++i)
-    pairs.push_back({Ids(1 + random() % 40, i), Ids(1 + random() % 12, i)});
+    pairs[i] = {Ids(1 + random() % 40, i), Ids(1 + random() % 12, i)};
   TokenBatches batches(pairs, {.tokens = 100, .seed = 1});
   const std::size_t count = batches.size();
   const auto order_of = [&](int64_t epoch) {

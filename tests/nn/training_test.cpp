@@ -98,8 +98,28 @@ TEST_CASE("a gradient that is not finite changes no parameter") {
   const Params params;
   const Tensor w = params.root().param("w", {2}, init::ones);
   backward(sum(w * f32({1, inf}, {2})));
-  AdamW(params).step();
+  AdamW optimizer(params, {.lr = 0.1, .weight_decay = 0, .clip = 1});
+  optimizer.step();
   check_close(w, {1, 1}, 0);
+
+  std::vector<int> batches(1);
+  check_error([&] { train(optimizer, batches, [&](int) { return sum(sqrt(w * 0)); }); },
+              {"gradient", "step 1"});
+
+  backward(sum(w * 1e20));  // finite, though its square is not
+  optimizer.step();
+  check_close(w, {0.9, 0.9});
+}
+
+TEST_CASE("steps in an arena leave nothing in it") {
+  const Params params;
+  const Linear layer{params.root(), 4, 4};
+  AdamW optimizer(params);
+  const MemoryPool arena({.capacity = 1 << 16, .arena = true});
+  const UsePool use(arena);
+  std::vector<int> batches(500);
+  train(optimizer, batches, [&](int) { return sum(layer(ones({4}))); });
+  CHECK(arena.stats().in_use == 0);
 }
 
 TEST_CASE("the weight average counts update t as t (t + 1) ... (t + 7)") {
@@ -184,7 +204,7 @@ TEST_CASE("padding does not change a pair's loss") {
     const PairBatch batch = make_batch(some);
     return run.model.loss(batch, 0.1).item<double>() * static_cast<double>(batch.tokens);
   };
-  check_close({total(pairs)}, {total({&pairs[0], 1}) + total({&pairs[1], 1})});
+  check_close({total(pairs)}, {total({&pairs.front(), 1}) + total({&pairs.back(), 1})});
 }
 
 TEST_SUITE_END();

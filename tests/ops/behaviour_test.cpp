@@ -26,6 +26,7 @@ TEST_CASE("wrong shapes and dtypes are errors that name the op and both") {
   check_error([&] { attention(heads, x, x); }, {"attention", "[1, 2, 3, 4]", "[2, 3]"});
   check_error([&] { attention(heads, heads, heads, {.key_lengths = ids({4})}); }, {"key length 4"});
   check_error([&] { attention(heads, heads, heads, {.mask = x}); }, {"mask", "[2, 3]"});
+  check_error([&] { matmul(x, Tensor()); }, {"matmul", "not defined"});
   check_error([&] { dropout(x, 1); }, {"dropout", "not 1"});
   check_error([&] { full({1}, 1e30, {DType::I64}); }, {"i64", "1e+30"});
   check_error([&] { to(x, Device::cuda(0)); }, {"cuda:0", "not available"});
@@ -69,6 +70,18 @@ TEST_CASE("reshape keeps the order of any view, and shares storage where it can"
   }
   const Tensor x = zeros({6, 4});
   CHECK(reshape(transpose(x), {2, 2, 6}).bytes() == x.bytes());
+}
+
+TEST_CASE("conversion to integers truncates and saturates") {
+  const Tensor x = f32({-1.9, 1.9, not_a_number, 1e30, -inf}, {5});
+  CHECK(to(x, DType::I32).to_vector<int64_t>() == Ids{-1, 1, 0, INT32_MAX, INT32_MIN});
+  CHECK(x.to_vector<int64_t>() == Ids{-1, 1, 0, INT64_MAX, INT64_MIN});
+}
+
+TEST_CASE("long sums do not drift") {
+  const Tensor x = full({2'000'000, 2}, 0.1);
+  check_close(mean(x, 0), {0.1, 0.1}, 2e-7);
+  check_close(mean(x), {0.1}, 2e-7);
 }
 
 TEST_CASE("writing in place") {

@@ -63,6 +63,11 @@ TEST_CASE("padding adds nothing, whatever its logits hold") {
     const Tensor loss = cross_entropy(x, ids({0, -100}), {.smoothing = 0.2});
     check_close(loss, {0.693147});
     check_close(grad(loss, {x})[0], {-0.4, 0.4, 0, 0});
+    const Tensor identity = f32({1, 0, 0, 1}, {2, 2}).require_grad();
+    const std::vector<Tensor> projected =
+        grad(linear_cross_entropy(x, identity, ids({0, -100}), {.smoothing = 0.2}), {x, identity});
+    check_close(projected[0], {-0.4, 0.4, 0, 0});
+    check_close(projected[1], {0, 0, 0, 0});
     const Tensor nothing = cross_entropy(x, ids({1, 1}), {.ignore_index = 1});
     check_close(nothing, {0});
     check_close(grad(nothing, {x})[0], {0, 0, 0, 0});

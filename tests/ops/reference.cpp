@@ -66,8 +66,10 @@ Array generate(const Index& shape, const std::function<double(const Index&)>& el
   Index index(shape.size());
   for (double& value : result.values) {
     value = element(index);
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++index[axis] == shape[axis];)
+    for (std::size_t axis = shape.size(); axis-- > 0;) {
+      if (++index[axis] < shape[axis]) break;
       index[axis] = 0;
+    }
   }
   return result;
 }

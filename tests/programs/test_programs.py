@@ -97,7 +97,13 @@ class Nmt(unittest.TestCase):
         self.assertEqual(self.train("copy", "--overwrite", "--steps", 1).returncode, 0)
         self.assertTrue(self.weights("copy") != self.weights("trained"))
 
+    def test_keeps_a_config_that_the_user_wrote(self):
+        (self.folder / "mine").mkdir()
+        (self.folder / "mine/config.toml").write_text("steps = 1  # mine\n")
+        self.assert_fails(self.train("mine"), "config.toml", "--overwrite")
+
     def test_init_starts_from_the_given_weights(self):
+        self.assert_fails(self.train("tuned", "--init", self.model, "--preset", "big"), "width 128")
         self.train("tuned", "--init", self.model, "--steps", 1, "--lr", 0)
         self.assertTrue(self.weights("tuned") == self.weights("trained"))
 
