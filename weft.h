@@ -14,6 +14,7 @@
 #include <weft/core/version.h>
 #include <weft/device/cpu/isa.h>
 #include <weft/device/cpu/threads.h>
+#include <weft/device/softmax_choice.h>
 #include <weft/nn/data/batch.h>
 #include <weft/nn/data/parallel_text.h>
 #include <weft/nn/data/text.h>
@@ -46,4 +47,5 @@
 #include <weft/ops/random.h>
 #include <weft/ops/reduce.h>
 #include <weft/ops/softmax.h>
+#include <weft/ops/sparse.h>
 #include <weft/ops/view.h>

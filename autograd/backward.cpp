@@ -15,10 +15,11 @@ struct NewestFirst {
 };
 
 XLink::Input as_input(const Tensor& tensor) {
-  return {tensor.link(), tensor.link() ? Tensor() : tensor, tensor.shape()};
+  return {tensor.link(), tensor.link() ? Tensor() : tensor, tensor.shape(), tensor.options()};
 }
 
 Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
+  check_history("backward", result);
   WEFT_CHECK(result.requires_grad(),
              "backward: the result depends on no tensor that requires a gradient");
   if (upstream.defined()) {
@@ -38,9 +39,10 @@ Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
 }
 
 /// A gradient that is handed to the user shares its elements with nothing.
-void make_own(Tensor& gradient) {
+void make_own(Tensor& gradient, DType dtype) {
   if (!gradient.defined()) return;
-  if (!gradient.is_sole_owner() || !gradient.is_contiguous()) gradient = launch::clone(gradient);
+  gradient = launch::converted(gradient, dtype);
+  if (!gradient.is_own_block()) gradient = launch::clone(gradient);
 }
 
 /// What `backward` wants: every leaf's gradient, kept on the leaf.
@@ -49,7 +51,10 @@ struct AllLeaves {
   static Tensor* sum_for(const Tensor& leaf) {
     return leaf.requires_grad() ? &leaf.grad_slot() : nullptr;
   }
-  static void offer(const XLink&, const Tensor&) {}
+  static void offer(const XLink&, const ResultGradient&) {}
+  static void after_adding_to(const Tensor& leaf) {
+    make_own(leaf.grad_slot(), compute_dtype(leaf.dtype()));
+  }
 };
 
 /// What `grad` wants: the gradients of some tensors, and no work on anything else.
@@ -78,9 +83,10 @@ class Chosen {
   Tensor* sum_for(const Tensor& leaf) {
     return find([&](const Tensor& tensor) { return tensor.is(leaf); });
   }
-  void offer(const XLink& link, const Tensor& gradient) {
-    if (Tensor* sum = sum_for(link)) *sum = gradient;
+  void offer(const XLink& link, const ResultGradient& gradient) {
+    if (Tensor* sum = sum_for(link)) *sum = gradient.total();
   }
+  static void after_adding_to(const Tensor&) {}
 
   std::vector<Tensor> gradients() {
     std::vector<Tensor> found;
@@ -88,7 +94,7 @@ class Chosen {
       Tensor& sum = *sum_for(tensor);
       WEFT_CHECK(sum.defined(), "grad: the result does not depend on input {}, of shape {}",
                  found.size(), tensor.shape());
-      make_own(sum);
+      make_own(sum, tensor.dtype());
       found.push_back(sum);
     }
     return found;
@@ -114,29 +120,32 @@ class Chosen {
 template <class Goal>
 void run_backward(const Tensor& result, const Tensor& upstream, Goal& goal) {
   const NoGrad no_grad;
-  std::map<XLink*, Tensor, NewestFirst> pending;
-  const auto sum_for = [&](const XLink::Input& input) -> Tensor* {
-    if (input.link) return goal.leads_to_goal(*input.link) ? &pending[input.link.get()] : nullptr;
-    return input.leaf.defined() ? goal.sum_for(input.leaf) : nullptr;
+  std::map<XLink*, ResultGradient, NewestFirst> pending;
+  const auto sum_for = [&](const XLink::Input& input) -> GradientSum {
+    if (!input.link) return {input.leaf.defined() ? goal.sum_for(input.leaf) : nullptr};
+    if (!goal.leads_to_goal(*input.link)) return {};
+    ResultGradient& gradient =
+        pending.try_emplace(input.link.get(), ResultGradient{input.shape, input.options})
+            .first->second;
+    return {&gradient.dense, &gradient.deferred};
   };
 
   Tensor first = first_gradient(result, upstream);
-  if (Tensor* sum = sum_for(as_input(result))) {
+  if (Tensor* sum = sum_for(as_input(result)).dense) {
     accumulate_gradient(*sum, std::move(first));
-    if (!result.link()) make_own(*sum);
+    if (!result.link()) goal.after_adding_to(result);
   }
-  std::vector<Tensor*> sums;
+  std::vector<GradientSum> sums;
   while (!pending.empty()) {
     auto next = pending.extract(pending.begin());
-    if (!next.mapped().defined()) continue;  // its users passed nothing back
     XLink& link = *next.key();
     goal.offer(link, next.mapped());
     sums.clear();
     for (const XLink::Input& input : link.inputs()) sums.push_back(sum_for(input));
-    if (std::ranges::all_of(sums, std::logical_not{})) continue;
+    if (std::ranges::all_of(sums, std::logical_not{}, &GradientSum::dense)) continue;
     BackwardStep::run(link, std::move(next.mapped()), sums);
-    for (std::size_t i = 0; i < sums.size(); ++i) {
-      if (sums[i] != nullptr && !link.inputs()[i].link) make_own(*sums[i]);
+    for (const XLink::Input& input : link.inputs()) {
+      if (input.leaf.defined()) goal.after_adding_to(input.leaf);
     }
   }
 }

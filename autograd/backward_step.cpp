@@ -6,44 +6,34 @@
 #include <utility>
 
 namespace weft {
-namespace {
 
-bool is_writable(const Tensor& tensor) { return tensor.is_sole_owner() && tensor.is_contiguous(); }
-
-}  // namespace
-
-void accumulate_gradient(Tensor& sum, Tensor gradient) {
-  if (!sum.defined()) {
-    sum = std::move(gradient);
-    return;
-  }
-  Tensor total = is_writable(sum)        ? sum
-                 : is_writable(gradient) ? gradient
-                                         : empty(sum.shape(), sum.options());
-  launch::add(total, sum, gradient);
-  sum = std::move(total);
-}
-
-BackwardStep::BackwardStep(XLink& link, Tensor upstream, std::span<Tensor* const> sums)
-    : link_(link),
-      upstream_(std::move(upstream)),
-      options_(upstream_.options()),
-      sums_(sums),
-      saved_(std::exchange(link.saved_, {})) {
+BackwardStep::BackwardStep(XLink& link, std::span<const GradientSum> sums)
+    : link_(link), sums_(sums), saved_(std::exchange(link.saved_, {})) {
   link.saved_freed_ =
       std::ranges::any_of(saved_, [](const auto& saved) { return saved.tensor.defined(); });
   if (!link.saved_freed_) link.saved_ = saved_;
 }
 
-void BackwardStep::run(XLink& link, Tensor upstream, std::span<Tensor* const> sums) {
+void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums) {
   link.check_saved();
-  BackwardStep step(link, std::move(upstream), sums);
+  BackwardStep step(link, sums);
   try {
-    link.backward_(step);
+    for (DeferredGradient& part : gradient.deferred) {
+      if (part.producer == &link) {
+        part.write_through(step.output(0));
+      } else {
+        step.defer(0, std::move(part));
+      }
+    }
+    if (gradient.dense.defined()) {
+      step.upstream_ = launch::converted(std::exchange(gradient.dense, {}), gradient.options.dtype);
+      link.backward_(step);
+    }
   } catch (...) {
     for (Tensor* sum : step.unwritten_) *sum = {};  // never leave uninitialised gradients about
     throw;
   }
+  for (auto& [input, term] : step.narrow_terms_) step.add(input, std::move(term));
 }
 
 const Tensor& BackwardStep::packed_upstream() { return upstream_ = launch::packed(upstream_); }
@@ -53,25 +43,40 @@ void BackwardStep::add(int input, Tensor gradient) {
   WEFT_CHECK(gradient.shape() == shape(input),
              "backward: {} gave a gradient of shape {} to an input of shape {}", link_.name(),
              gradient.shape(), shape(input));
-  accumulate_gradient(*sums_[input], std::move(gradient));
+  accumulate_gradient(*sums_[input].dense, std::move(gradient));
+}
+
+void BackwardStep::defer(int input, DeferredGradient part) {
+  if (wants(input)) sums_[input].deferred->push_back(std::move(part));
 }
 
 Output BackwardStep::output(int input) {
   if (!wants(input)) return {};
-  Tensor& sum = *sums_[input];
+  const TensorOptions& options = link_.inputs()[input].options;
+  if (options.dtype != compute_dtype(options.dtype)) {
+    return {narrow_terms_.emplace_back(input, empty(shape(input), options)).second.mutable_bytes()};
+  }
+  Tensor& sum = *sums_[input].dense;
   const bool accumulate = sum.defined();
   if (!accumulate) {
-    sum = empty(shape(input), options_);
+    sum = empty(shape(input), options);
     unwritten_.push_back(&sum);
-  } else if (!is_writable(sum)) {
+  } else if (!sum.is_own_block()) {
     sum = launch::clone(sum);
   }
   return {sum.mutable_bytes(), accumulate};
 }
 
 const Tensor& BackwardStep::running_sum(int input) {
-  if (!output(input).accumulate) launch::fill(*sums_[input], 0);
-  return *sums_[input];
+  const TensorOptions& options = link_.inputs()[input].options;
+  Tensor& sum = *sums_[input].dense;
+  if (!sum.defined()) {
+    sum = empty(shape(input), {compute_dtype(options.dtype), options.device});
+    launch::fill(sum, 0);
+  }
+  sum = launch::converted(sum, compute_dtype(options.dtype));
+  if (!sum.is_own_block()) sum = launch::clone(sum);
+  return sum;
 }
 
 }  // namespace weft

@@ -1,21 +1,17 @@
 #pragma once
 
-#include <weft/autograd/xlink.h>
-#include <weft/device/kernels/args.h>
+#include <weft/autograd/gradient_sum.h>
 
 #include <span>
+#include <utility>
 
 namespace weft {
-
-/// Adds `gradient` to `sum`, in place where nobody else can see the change.
-void accumulate_gradient(Tensor& sum, Tensor gradient);
 
 /// One link's turn in a backward pass: what its backward function reads from and writes to.
 class BackwardStep {
  public:
-  /// Runs the link, and frees what it saved. `sums` has the gradient so far of each of its inputs,
-  /// or null where none is wanted.
-  static void run(XLink& link, Tensor upstream, std::span<Tensor* const> sums);
+  /// Runs the link, and frees what it saved. There is a sum for each of its inputs.
+  static void run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums);
 
   /// The gradient of the op's result, with any strides.
   const Tensor& upstream() const { return upstream_; }
@@ -24,26 +20,29 @@ class BackwardStep {
   /// In the order in which the op saved them. They may be moved from.
   Tensor& saved(int index) { return saved_[index].tensor; }
 
-  bool wants(int input) const { return sums_[input] != nullptr; }
+  bool wants(int input) const { return sums_[input].dense != nullptr; }
   const Shape& shape(int input) const { return link_.inputs()[input].shape; }
 
   /// Gives an input a finished gradient, with no copy if it is the first.
   void add(int input, Tensor gradient);
+  /// Gives an input that is an op's result a part of its gradient to be worked out later.
+  void defer(int input, DeferredGradient part);
   /// Contiguous memory for a kernel to write an input's gradient to, or to add it to if one is
   /// there already. Null if it is not wanted.
   Output output(int input);
-  /// An input's gradient so far, contiguous and zero if there is none, for adding to part of it.
+  /// An input's gradient so far, for adding to part of it: contiguous, in the compute dtype, and
+  /// zero if there is none.
   const Tensor& running_sum(int input);
 
  private:
-  BackwardStep(XLink& link, Tensor upstream, std::span<Tensor* const> sums);
+  BackwardStep(XLink& link, std::span<const GradientSum> sums);
 
   XLink& link_;
   Tensor upstream_;
-  TensorOptions options_;
-  std::span<Tensor* const> sums_;
+  std::span<const GradientSum> sums_;
   std::vector<XLink::Saved> saved_;
   std::vector<Tensor*> unwritten_;
+  std::vector<std::pair<int, Tensor>> narrow_terms_;  // f16 or bf16, to be added up in f32
 };
 
 }  // namespace weft

@@ -1,6 +1,7 @@
 #include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 
+#include <algorithm>
 #include <atomic>
 
 namespace weft {
@@ -23,6 +24,7 @@ XLink::XLink(const Tensor& result, const Description& description, Function back
     Input& edge = inputs_.emplace_back();
     if (!input.defined()) continue;
     edge.shape = input.shape();
+    edge.options = input.options();
     edge.link = input.link();
     if (input.requires_grad() && !edge.link) edge.leaf = input;
   }
@@ -47,6 +49,19 @@ XLink::~XLink() {
     doomed.pop_back();
   }
   doomed_links = nullptr;
+}
+
+double XLink::parameter(std::string_view name) const {
+  const auto found = std::ranges::find(parameters_, name, &Parameter::name);
+  WEFT_CHECK(found != parameters_.end(), "{} has no parameter named {}", name_, name);
+  return found->value;
+}
+
+void check_history(std::string_view op, const Tensor& x) {
+  WEFT_CHECK(!x.has_outdated_history(),
+             "{}: an op has written over the input of shape {} through another view, so its "
+             "gradient would be wrong; use that op's result, or detach the input",
+             op, x.shape());
 }
 
 void XLink::check_saved() const {

@@ -24,6 +24,7 @@ class XLink {
     std::shared_ptr<XLink> link{};
     Tensor leaf{};
     Shape shape{};
+    TensorOptions options{};
 
     bool needs_grad() const { return link != nullptr || leaf.defined(); }
   };
@@ -46,13 +47,14 @@ class XLink {
   struct TensorList : std::span<const Tensor> {
     TensorList(std::initializer_list<Tensor> list) : span(list.begin(), list.size()) {}
     TensorList(const std::vector<Tensor>& list) : span(list) {}
+    TensorList() = default;
   };
 
   /// What an op tells `record`. Names are string literals. Any of the tensors may be undefined.
   struct Description {
     std::string_view name;
     TensorList inputs;
-    std::initializer_list<Tensor> saved{};
+    TensorList saved = TensorList();
     std::initializer_list<Parameter> parameters{};
   };
 
@@ -66,6 +68,8 @@ class XLink {
   std::string_view name() const { return name_; }
   const std::vector<Input>& inputs() const { return inputs_; }
   const std::vector<Parameter>& parameters() const { return parameters_; }
+  /// Throws if there is none of that name.
+  double parameter(std::string_view name) const;
   /// Empty once backward has passed through.
   const std::vector<Saved>& saved() const { return saved_; }
   /// Greater than that of every link behind this one.
@@ -89,14 +93,20 @@ class XLink {
 /// Whether an op run now should prepare a gradient for `x`.
 inline bool needs_grad(const Tensor& x) { return x.requires_grad() && grad_enabled(); }
 
+/// Throws if an op has written its result over `x`'s storage through another view, so that `x`'s
+/// link no longer tells how its elements came about.
+void check_history(std::string_view op, const Tensor& x);
+
 /// Links `result` to the op's inputs if any of them needs a gradient, and returns it.
 template <class Backward>
 Tensor record(const Tensor& result, const XLink::Description& description, Backward backward) {
+  if (!grad_enabled()) return result;
+  bool needed = false;
   for (const Tensor& input : description.inputs) {
-    if (!needs_grad(input)) continue;
-    result.set_link(std::make_shared<XLink>(result, description, std::move(backward)));
-    break;
+    if (input.defined()) check_history(description.name, input);
+    needed = needed || input.requires_grad();
   }
+  if (needed) result.set_link(std::make_shared<XLink>(result, description, std::move(backward)));
   return result;
 }
 

@@ -19,13 +19,31 @@ TARGETS = {
     "softmax-axis0": 2,
     "ce-index": 4,
     "ce-cached": 4,
+    "ce-dense": 3,
+    "ce-sparse": 4,
+    "ce-plain": 1.5,
+    "ce-bf16": 2,
+    "squared-error": 2,
+    "squared-shortcut": 2,
+    "one-hot-error": 2,
     "linear-ce": 2,
     "chain": 15,
     "nmt-tiny": 2,
     "nmt-base": 2,
 }
-ALSO_IN_JAX = {"ce-index", "ce-cached"}
+ALSO_IN_JAX = {"ce-index", "ce-cached", "ce-dense"}
 EAGER_ONLY = {"chain"}  # it measures the cost of an op itself
+
+
+def sweep_names() -> list[str]:
+    """Each width, with few and many rows, as the first, the middle and the last axis."""
+    names = []
+    for width in (2, 3, 8, 18, 33, 100, 1000, 4095, 32000, 250000):
+        for side in (2, max(5, round((4e6 / width) ** 0.5))):
+            rows = side * side
+            shapes = [f"{width}x{rows}:0", f"{side}x{width}x{side}:1", f"{rows}x{width}:1"]
+            names += [f"{op}:{shape}" for op in ("softmax", "ce") for shape in shapes]
+    return names
 
 
 @dataclass
@@ -37,13 +55,18 @@ class Timing:
     bytes: float = 0
 
 
-def measure(label: str, command: list[str | Path], env: dict[str, str] | None = None) -> Timing:
+def measure(
+    label: str, command: list[str | Path], env: dict[str, str] | None = None
+) -> list[Timing]:
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{label} failed:\n{done.stderr}")
-    line = json.loads(done.stdout.splitlines()[-1])
-    print(f"  {line['name']:<19}{label:<20}{line['ms']:>10.4g} ms", file=sys.stderr)
-    return Timing(label, line["ms"], line["peak_mb"], line.get("flops", 0), line.get("bytes", 0))
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    print(f"  {lines[0]['name']:<19}{label:<20}{lines[0]['ms']:>10.4g} ms", file=sys.stderr)
+    return [
+        Timing(label, line["ms"], line["peak_mb"], line.get("flops", 0), line.get("bytes", 0))
+        for line in lines
+    ]
 
 
 def peer_environment(prefix: Path) -> dict[str, str]:
@@ -65,21 +88,36 @@ class Bench:
     seconds: str
 
     def weft(self, name: str) -> Timing:
-        return measure("weft", [self.program, name, "--seconds", self.seconds])
+        return measure("weft", [self.program, name, "--seconds", self.seconds])[0]
 
-    def peer(self, label: str, prefix: Path, script: str, name: str, *mode: str) -> Timing:
-        python = prefix / "bin/python"
-        command: list[str | Path] = [python, PEER_SCRIPTS / script, name, self.seconds, *mode]
-        return measure(label, command, peer_environment(prefix))
+    def jax(self, name: str) -> Timing:
+        python, script = self.peers[0] / "bin/python", PEER_SCRIPTS / "jax_workloads.py"
+        command: list[str | Path] = [python, script, self.seconds, name]
+        return measure("jax", command, peer_environment(self.peers[0]))[0]
 
-    def fastest_pytorch(self, name: str) -> Timing:
-        modes = ["eager"] if name in EAGER_ONLY else ["eager", "compile"]
-        timings = [
-            self.peer(f"{prefix.name} {mode}", prefix, "torch_workloads.py", name, mode)
+    def fastest_pytorch(self, names: list[str], modes: list[str], seconds: str) -> list[Timing]:
+        script = PEER_SCRIPTS / "torch_workloads.py"
+        runs = [
+            measure(
+                f"{prefix.name} {mode}",
+                [prefix / "bin/python", script, mode, seconds, *names],
+                peer_environment(prefix),
+            )
             for prefix in self.peers
             for mode in modes
         ]
-        return min(timings, key=lambda timing: timing.ms)
+        return [min(timings, key=lambda t: t.ms) for timings in zip(*runs, strict=True)]
+
+    def sweep(self) -> None:
+        """Against eager PyTorch only: compiling for each shape would take hours."""
+        names, seconds = sweep_names(), "0.15"
+        ours = measure("weft", [self.program, *names, "--seconds", seconds])
+        theirs = self.fastest_pytorch(names, ["eager"], seconds)
+        results = sorted(
+            (b.ms / a.ms, n, a.ms) for n, a, b in zip(names, ours, theirs, strict=True)
+        )
+        for ratio, name, ms in results:
+            print(f"{name:<28}{ms:>10.4g} ms{ratio:>8.2f}x")
 
     def limits(self) -> tuple[float, float]:
         """Operations and bytes a millisecond."""
@@ -89,12 +127,13 @@ class Bench:
 
     def row(self, name: str, flops_per_ms: float, bytes_per_ms: float) -> str:
         before = self.weft(name)
-        peer = self.fastest_pytorch(name)
+        modes = ["eager"] if name in EAGER_ONLY else ["eager", "compile"]
+        [peer] = self.fastest_pytorch([name], modes, self.seconds)
         ms = (before.ms + self.weft(name).ms) / 2  # both sides of the peer, in case of drift
         floor = before.flops / flops_per_ms + before.bytes / bytes_per_ms
         jax = ""
         if name in ALSO_IN_JAX:
-            jax = f"{self.peer('jax', self.peers[0], 'jax_workloads.py', name).ms / ms:.1f}x"
+            jax = f"{self.jax(name).ms / ms:.1f}x"
         met = peer.ms / ms >= TARGETS[name] or ms <= 1.2 * floor
         cells = [name, f"{ms:.4g}", f"{peer.ms:.4g}", f"{peer.ms / ms:.2f}x"]
         cells += [f"{floor:.3g}" if floor else "", f"{TARGETS[name]}x {'met' if met else 'missed'}"]
@@ -102,12 +141,12 @@ class Bench:
 
 
 COLUMNS = {
-    "workload": 13,
+    "workload": 16,
     "Weft ms": 8,
     "peer ms": 8,
     "ratio": 6,
     "floor ms": 8,
-    "target": 10,
+    "target": 11,
     "to JAX": 6,
     "MB, both": 11,
     "fastest PyTorch": 16,
@@ -131,11 +170,15 @@ def main() -> None:
         help="an environment with PyTorch; the first has JAX too",
     )
     parser.add_argument("--seconds", default="4", help="how long to time each run")
+    parser.add_argument("--sweep", action="store_true", help="many shapes instead, worst first")
     args = parser.parse_args()
     if unknown := set(args.names) - set(TARGETS):
         parser.error(f"unknown workloads {sorted(unknown)}; there are {', '.join(TARGETS)}")
 
     bench = Bench(args.program, args.peer, args.seconds)
+    if args.sweep:
+        bench.sweep()
+        return
     flops_per_ms, bytes_per_ms = bench.limits()
     rows = [bench.row(name, flops_per_ms, bytes_per_ms) for name in args.names or TARGETS]
     print(f"Limits: {flops_per_ms / 1e6:.0f} GFLOP/s, {bytes_per_ms / 1e6:.0f} GB/s\n")

@@ -37,19 +37,16 @@ long peak_mb() {
 
 int main(int argc, char** argv) {
   return cli::run_main("weft-bench", [&] {
-    std::vector<std::string> known;
-    for (const auto& workload : bench::workloads()) known.push_back(workload.name);
     std::vector<std::string> names;
     double seconds = 2;
     cli::Command command("weft-bench", "Times workloads, and prints a line of JSON for each.");
-    command.add_option("name", names, "The workloads")->required()->check(CLI::IsMember(known));
+    command.add_option("name", names, bench::workload_names())->required();
     command.add_option("--seconds", seconds, "How long to time each one")
         ->check(CLI::Range(0.0, 3600.0));
     command.read(argc, argv);
 
     for (const std::string& name : names) {
-      const auto chosen = std::ranges::find(bench::workloads(), name, &bench::NamedWorkload::name);
-      const bench::Workload workload = chosen->prepare(command.device());
+      const bench::Workload workload = bench::make_workload(name, command.device());
       median_ms(workload.run, seconds / 4, 2);
       const double ms = median_ms(workload.run, seconds, 5);
       cli::print_line(fmt::format(

@@ -2,7 +2,9 @@
 
 #include <weft/weft.h>
 
+#include <map>
 #include <memory>
+#include <sstream>
 
 #include "limits.h"
 
@@ -22,14 +24,47 @@ Workload softmax_of(const Shape& shape, int axis, Device device) {
   return {[=] { softmax(x, axis); }, 0, 2 * bytes_of(x)};
 }
 
-Workload cross_entropy_of(int64_t rows, int64_t classes, Device device) {
-  const Tensor x = randn({rows, classes}, {.device = device}).require_grad();
-  const Tensor labels = random_ids({rows}, classes, device);
-  const auto run = [=] {
-    backward(cross_entropy(x, labels, {.smoothing = smoothing}));
-    x.clear_grad();
-  };
-  return {run, 0, 2 * bytes_of(x)};
+/// Forward and backward from the logits. `gold_bytes` is what else has to be read.
+Workload loss_of(const Tensor& x, const std::function<Tensor()>& loss, double gold_bytes = 0) {
+  x.require_grad();
+  return {[=] { grad(loss(), {x}); }, 0, 2 * bytes_of(x) + gold_bytes};
+}
+
+Workload cross_entropy_of(const Shape& shape, int axis, const TensorOptions& options) {
+  const Tensor x = randn(shape, options);
+  axis = shape.resolve_axis("ce", axis);
+  const Tensor labels = random_ids(shape.without(axis), shape[axis], options.device);
+  return loss_of(x,
+                 [=] { return cross_entropy(x, labels, {.axis = axis, .smoothing = smoothing}); });
+}
+
+Tensor wide_logits(Device device) { return randn({2048, 32000}, {.device = device}); }
+Tensor labels_for(const Tensor& x) { return random_ids({x.size(0)}, x.size(1), x.device()); }
+
+Workload dense_gold(Device device) {
+  const Tensor x = wide_logits(device);
+  Tensor gold = wide_logits(device);
+  softmax_into(gold, gold);
+  return loss_of(x, [=] { return cross_entropy(x, gold); }, bytes_of(gold));
+}
+
+Workload sparse_gold(Device device) {
+  const Tensor x = wide_logits(device);
+  const Shape entries{x.size(0), 8};
+  const SparseTensor gold = sparse_rows(random_ids(entries, x.size(1), device),
+                                        softmax(randn(entries, x.options())), x.size(1));
+  return loss_of(x, [=] { return cross_entropy(x, gold); });
+}
+
+Workload plainly_written(Device device) {
+  const Tensor x = wide_logits(device);
+  return loss_of(x, [x, labels = labels_for(x)] { return nll_loss(log_softmax(x), labels); });
+}
+
+Workload squared(Loss rule, Device device) {
+  const Tensor x = wide_logits(device);
+  return loss_of(
+      x, [x, rule, labels = labels_for(x)] { return softmax_loss(softmax(x), labels, rule); });
 }
 
 Workload projected_loss(Device device) {
@@ -40,9 +75,7 @@ Workload projected_loss(Device device) {
   const Tensor weight = (randn({classes, width}, {.device = device}) / 16).require_grad();
   const Tensor labels = random_ids({rows}, classes, device);
   const auto run = [=] {
-    backward(linear_cross_entropy(x, weight, labels, {.smoothing = smoothing}));
-    x.clear_grad();
-    weight.clear_grad();
+    grad(linear_cross_entropy(x, weight, labels, {.smoothing = smoothing}), {x, weight});
   };
   return {run, 6.0 * rows * width * classes, 2 * (bytes_of(x) + bytes_of(weight))};
 }
@@ -90,16 +123,23 @@ Workload square_product(Device device) {
   return {[=] { matmul(a, a); }, 2.0 * size * size * size};
 }
 
-}  // namespace
+using Makers = std::map<std::string, Workload (*)(Device)>;
 
-const std::vector<NamedWorkload>& workloads() {
-  static const std::vector<NamedWorkload> all = {
+const Makers& fixed_workloads() {
+  static const Makers all = {
       {"softmax-wide", [](Device on) { return softmax_of({2048, 32000}, -1, on); }},
       {"softmax-seed", [](Device on) { return softmax_of({2, 38512}, -1, on); }},
       {"softmax-short", [](Device on) { return softmax_of({16384, 18}, -1, on); }},
       {"softmax-axis0", [](Device on) { return softmax_of({512, 4095}, 0, on); }},
-      {"ce-index", [](Device on) { return cross_entropy_of(2048, 32000, on); }},
-      {"ce-cached", [](Device on) { return cross_entropy_of(64, 8000, on); }},
+      {"ce-index", [](Device on) { return cross_entropy_of({2048, 32000}, -1, {.device = on}); }},
+      {"ce-cached", [](Device on) { return cross_entropy_of({64, 8000}, -1, {.device = on}); }},
+      {"ce-dense", dense_gold},
+      {"ce-sparse", sparse_gold},
+      {"ce-plain", plainly_written},
+      {"ce-bf16", [](Device on) { return cross_entropy_of({2048, 32000}, -1, {DType::BF16, on}); }},
+      {"squared-error", [](Device on) { return squared(Loss::SquaredError, on); }},
+      {"squared-shortcut", [](Device on) { return squared(Loss::SquaredErrorShortcut, on); }},
+      {"one-hot-error", [](Device on) { return squared(Loss::OneHotError, on); }},
       {"linear-ce", projected_loss},
       {"chain", chain},
       {"nmt-tiny", [](Device on) { return translation_step("tiny", 0.3, 128, 16, on); }},
@@ -109,6 +149,30 @@ const std::vector<NamedWorkload>& workloads() {
       {"limit-copy", [](Device) { return copy_limit(); }},
   };
   return all;
+}
+
+}  // namespace
+
+Workload make_workload(const std::string& name, Device device) {
+  if (fixed_workloads().contains(name)) return fixed_workloads().at(name)(device);
+  std::istringstream parts(name);
+  std::string op;
+  std::getline(parts, op, ':');
+  Shape shape;
+  char separator = 'x';
+  for (int64_t size = 0; separator == 'x' && parts >> size >> separator;) shape.push_back(size);
+  int axis = 0;
+  if (separator == ':' && parts >> axis && parts.eof()) {
+    if (op == "softmax") return softmax_of(shape, axis, device);
+    if (op == "ce") return cross_entropy_of(shape, axis, {.device = device});
+  }
+  throw Error("unknown workload " + name + "; there are " + workload_names());
+}
+
+std::string workload_names() {
+  std::string names;
+  for (const auto& [name, make] : fixed_workloads()) names.append(name).append(", ");
+  return names + "softmax:SHAPE:AXIS and ce:SHAPE:AXIS";
 }
 
 }  // namespace weft::bench

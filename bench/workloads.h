@@ -4,7 +4,6 @@
 
 #include <functional>
 #include <string>
-#include <vector>
 
 namespace weft::bench {
 
@@ -14,12 +13,11 @@ struct Workload {
   double flops = 0, bytes = 0;
 };
 
-struct NamedWorkload {
-  std::string name;
-  std::function<Workload(Device)> prepare;
-};
+/// docs/benchmarks.md describes the workloads; peers/ has their twins. Besides the fixed names
+/// there are "softmax:SHAPE:AXIS" and "ce:SHAPE:AXIS", with a shape such as 64x1000.
+Workload make_workload(const std::string& name, Device device);
 
-/// docs/benchmarks.md describes them; peers/ has their twins.
-const std::vector<NamedWorkload>& workloads();
+/// The fixed names, for a help text.
+std::string workload_names();
 
 }  // namespace weft::bench

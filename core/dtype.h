@@ -1,5 +1,7 @@
 #pragma once
 
+#include <weft/core/half.h>
+
 #include <cstdint>
 #include <limits>
 #include <string_view>
@@ -9,13 +11,15 @@ namespace weft {
 
 using std::int64_t;
 
-enum class DType : std::uint8_t { F32, F64, I32, I64 };
+enum class DType : std::uint8_t { F32, F64, F16, BF16, I32, I64 };
 
 /// Calls `function(T{})` with the C++ type of `dtype`'s elements.
 template <class Function>
 constexpr decltype(auto) visit_dtype(DType dtype, const Function& function) {
   if (dtype == DType::F32) return function(float{});
   if (dtype == DType::F64) return function(double{});
+  if (dtype == DType::F16) return function(Half{});
+  if (dtype == DType::BF16) return function(BFloat16{});
   if (dtype == DType::I32) return function(std::int32_t{});
   return function(int64_t{});
 }
@@ -26,10 +30,14 @@ constexpr DType dtype_of() {
     return DType::F32;
   } else if constexpr (std::is_same_v<T, double>) {
     return DType::F64;
+  } else if constexpr (std::is_same_v<T, Half>) {
+    return DType::F16;
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return DType::BF16;
   } else if constexpr (std::is_same_v<T, std::int32_t>) {
     return DType::I32;
   } else {
-    static_assert(std::is_same_v<T, int64_t>, "tensors hold float, double, int32_t or int64_t");
+    static_assert(std::is_same_v<T, int64_t>, "no dtype holds this type");
     return DType::I64;
   }
 }
@@ -44,17 +52,26 @@ constexpr To converted(From value) {
     if (!(static_cast<double>(value) > static_cast<double>(Limits::min())))
       return value < 0 ? Limits::min() : 0;
   }
-  return static_cast<To>(value);
+  if constexpr (std::is_class_v<To> && !std::is_same_v<To, From>) {
+    return To(static_cast<double>(value));
+  } else {
+    return static_cast<To>(value);
+  }
 }
 
 constexpr int64_t size_of(DType dtype) {
   return visit_dtype(dtype, [](auto element) { return int64_t{sizeof element}; });
 }
 
-constexpr bool is_floating(DType dtype) { return dtype == DType::F32 || dtype == DType::F64; }
+constexpr bool is_floating(DType dtype) { return dtype < DType::I32; }
+
+/// The dtype in which arithmetic on `dtype` is done.
+constexpr DType compute_dtype(DType dtype) {
+  return dtype == DType::F16 || dtype == DType::BF16 ? DType::F32 : dtype;
+}
 
 constexpr std::string_view to_string(DType dtype) {
-  constexpr std::string_view names[] = {"f32", "f64", "i32", "i64"};
+  constexpr std::string_view names[] = {"f32", "f64", "f16", "bf16", "i32", "i64"};
   return names[static_cast<int>(dtype)];
 }
 

@@ -18,6 +18,8 @@ struct Storage {
   std::atomic<std::uint64_t> version = 0;
   /// If set, runs before each access: lets contents arrive after the tensor is made.
   std::function<void()> before_access;
+  /// Counts the times that an op wrote its result here and took over the link.
+  std::uint64_t histories = 0;
 };
 
 }  // namespace weft

@@ -13,9 +13,12 @@ struct Tensor::Impl {
   Shape shape;
   Strides strides;
   DType dtype = DType::F32;
+  std::uint64_t history = 0;
   bool requires_grad = false;
   std::shared_ptr<XLink> link{};
   Tensor grad{};
+  std::optional<SoftmaxNote> note{};
+  std::uint64_t note_version = 0;
 };
 
 namespace {
@@ -74,8 +77,8 @@ bool Tensor::is_contiguous() const {
   return true;
 }
 
-bool Tensor::is_sole_owner() const {
-  return impl_.use_count() == 1 && impl_->storage.use_count() == 1;
+bool Tensor::is_own_block() const {
+  return impl_.use_count() == 1 && impl_->storage.use_count() == 1 && is_contiguous();
 }
 
 const std::byte* Tensor::bytes() const {
@@ -98,16 +101,36 @@ Tensor Tensor::require_grad(bool required) const {
 }
 
 void Tensor::set_link(std::shared_ptr<XLink> link) const {
-  impl().link = std::move(link);
-  impl_->requires_grad = true;
+  impl().requires_grad = link != nullptr;
+  impl_->link = std::move(link);
 }
+
+void Tensor::start_new_history() const {
+  set_link(nullptr);
+  impl_->history = ++storage().histories;
+}
+
+bool Tensor::has_outdated_history() const { return impl().history != storage().histories; }
 
 Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t shift) const {
   const Impl& self = impl();
   Tensor result;
-  result.impl_ =
-      std::make_shared<Impl>(Impl{self.storage, self.offset + shift, shape, strides, self.dtype});
+  result.impl_ = std::make_shared<Impl>(
+      Impl{self.storage, self.offset + shift, shape, strides, self.dtype, self.storage->histories});
+  if (self.note && result.numel() == numel() && is_contiguous() && result.is_contiguous()) {
+    result.impl_->note = self.note;
+    result.impl_->note_version = self.note_version;
+  }
   return result;
+}
+
+void Tensor::set_softmax_note(const SoftmaxNote& note) const {
+  impl().note = note;
+  impl_->note_version = version();
+}
+
+std::optional<SoftmaxNote> Tensor::softmax_note() const {
+  return impl().note_version == version() ? impl_->note : std::nullopt;
 }
 
 void Tensor::read(void* values, DType as) const {

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -22,6 +23,13 @@ struct TensorOptions {
   Device device = Device::cpu();
   /// The pool to place the tensor in; by default `current_pool(device)`.
   MemoryPool* pool = nullptr;
+};
+
+/// That a tensor is softmax's or log-softmax's result, with rows of `classes` elements `inner`
+/// apart.
+struct SoftmaxNote {
+  bool logarithmic;
+  int64_t classes, inner;
 };
 
 /// A handle to a strided view of shared storage. Copying the handle copies no elements.
@@ -85,9 +93,17 @@ class Tensor {
   Storage& storage() const;
   std::uint64_t version() const;
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
-  /// Whether no other handle or view can see these elements.
-  bool is_sole_owner() const;
+  /// Whether it is contiguous, and no other handle or view can see its elements.
+  bool is_own_block() const;
   void set_link(std::shared_ptr<XLink> link) const;
+  /// For an op that has overwritten it: drops its link, and outdates the other views of its
+  /// storage.
+  void start_new_history() const;
+  bool has_outdated_history() const;
+  /// Lasts until the next write, and passes to views of all the elements in the same order. Unlike
+  /// a link, it is there under NoGrad too.
+  void set_softmax_note(const SoftmaxNote& note) const;
+  std::optional<SoftmaxNote> softmax_note() const;
   Tensor& grad_slot() const;
 
  private:

@@ -4,6 +4,7 @@
 #include <weft/device/kernels/attention.h>
 #include <weft/device/kernels/elementwise.h>
 #include <weft/device/kernels/layout.h>
+#include <weft/device/kernels/loss.h>
 #include <weft/device/kernels/matmul.h>
 #include <weft/device/kernels/norm.h>
 #include <weft/device/kernels/optimizer.h>
@@ -23,6 +24,8 @@ struct Backend {
   NormKernels norm;
   AttentionKernels attention;
   SoftmaxKernels softmax;
+  GoldKernels gold;
+  LossKernels loss;
   RandomKernels random;
   OptimizerKernels optimizer;
 };

@@ -30,6 +30,13 @@ Tensor clone(const Tensor& x) {
 
 Tensor packed(const Tensor& x) { return !x.defined() || x.is_contiguous() ? x : clone(x); }
 
+Tensor converted(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  Tensor result = empty(x.shape(), {dtype, x.device()});
+  copy(result, x);
+  return result;
+}
+
 void add(const Tensor& to, const Tensor& a, const Tensor& b) {
   on(to).elementwise.binary(
       BinaryOp::Add, {to.shape(), to.dtype(), {strided_input(a), strided_input(b)}, {output(to)}});

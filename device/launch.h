@@ -29,6 +29,8 @@ void copy(const Tensor& to, const Tensor& from);
 Tensor clone(const Tensor& x);
 /// `x` itself if it is contiguous or not defined, and otherwise a contiguous copy.
 Tensor packed(const Tensor& x);
+/// `x` itself if it has this dtype, and otherwise a contiguous copy that does.
+Tensor converted(const Tensor& x, DType dtype);
 /// a + b, for equal shapes, into contiguous `to`, which may be either.
 void add(const Tensor& to, const Tensor& a, const Tensor& b);
 

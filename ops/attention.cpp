@@ -81,6 +81,11 @@ void attention_backward(BackwardStep& step, double scale, bool causal) {
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options) {
   const Operands in = checked_operands(q, k, v, options);
+  if (is_narrow(q)) {
+    AttentionOptions wide = options;
+    wide.mask = widened(options.mask);
+    return to(attention(widened(q), widened(k), widened(v), wide), q.dtype());
+  }
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.size(3))));
   const bool causal = options.causal;
   const Tensor y = empty_heads(q.shape().with(3, v.size(3)), q.options());

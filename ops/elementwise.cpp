@@ -1,6 +1,7 @@
 #include <weft/ops/create.h>
 #include <weft/ops/elementwise.h>
 #include <weft/ops/support.h>
+#include <weft/ops/view.h>
 
 namespace weft {
 namespace {
@@ -17,6 +18,7 @@ MapArgs map_args(const Shape& shape, Output output, const Tensor& first, const T
 
 Tensor unary(std::string_view name, UnaryOp op, const Tensor& x) {
   check_floating(name, {x});
+  if (is_narrow(x)) return to(unary(name, op, widened(x)), x.dtype());
   const Tensor y = empty(x.shape(), x.options());
   launch::on(y).elementwise.unary(op, map_args(y.shape(), {y.mutable_bytes()}, x));
 
@@ -48,6 +50,7 @@ void binary_backward(BackwardStep& step, BinaryOp op, int input, Reads reads) {
 Tensor binary(std::string_view name, BinaryOp op, Reads left, Reads right, const Tensor& a,
               const Tensor& b) {
   check_floating(name, {a, b});
+  if (is_narrow(a)) return to(binary(name, op, left, right, widened(a), widened(b)), a.dtype());
   const Tensor y = empty(broadcast_shapes(name, a.shape(), b.shape()), a.options());
   launch::on(y).elementwise.binary(op, map_args(y.shape(), {y.mutable_bytes()}, a, b));
 
@@ -66,19 +69,25 @@ Tensor binary(std::string_view name, BinaryOp op, Reads left, Reads right, const
                 });
 }
 
-Tensor scalar_like(const Tensor& x, double value) { return full({}, value, x.options()); }
+/// The number is not rounded to a 16-bit dtype first.
+Tensor with_number(Tensor (*op)(const Tensor&, const Tensor&), const Tensor& x, double number,
+                   bool number_first) {
+  const Tensor wide = widened(x);
+  const Tensor other = full({}, number, wide.options());
+  return to(number_first ? op(other, wide) : op(wide, other), x.dtype());
+}
 
 }  // namespace
 
 #define WEFT_DEFINE_UNARY(function, Formula, reads) \
   Tensor function(const Tensor& x) { return unary(#function, UnaryOp::Formula, x); }
 
-#define WEFT_DEFINE_BINARY(function, Formula, left, right)                              \
-  Tensor function(const Tensor& a, const Tensor& b) {                                   \
-    return binary(#function, BinaryOp::Formula, Reads::left, Reads::right, a, b);       \
-  }                                                                                     \
-  Tensor function(const Tensor& a, double b) { return function(a, scalar_like(a, b)); } \
-  Tensor function(double a, const Tensor& b) { return function(scalar_like(b, a), b); }
+#define WEFT_DEFINE_BINARY(function, Formula, left, right)                                  \
+  Tensor function(const Tensor& a, const Tensor& b) {                                       \
+    return binary(#function, BinaryOp::Formula, Reads::left, Reads::right, a, b);           \
+  }                                                                                         \
+  Tensor function(const Tensor& a, double b) { return with_number(function, a, b, false); } \
+  Tensor function(double a, const Tensor& b) { return with_number(function, b, a, true); }
 
 WEFT_UNARY_OPS(WEFT_DEFINE_UNARY)
 WEFT_BINARY_OPS(WEFT_DEFINE_BINARY)

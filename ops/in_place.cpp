@@ -30,11 +30,7 @@ void copy_into(const Tensor& destination, const Tensor& source) {
   const Shape& shape = destination.shape();
   WEFT_CHECK(broadcasts_to(source.shape(), shape), "copy_into: shape {} does not broadcast to {}",
              source.shape(), shape);
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    WEFT_CHECK(shape[axis] <= 1 || destination.strides()[axis] != 0,
-               "copy_into: the destination, of shape {}, repeats its elements along axis {}", shape,
-               axis);
-  }
+  check_distinct_elements("copy_into", destination);
   const bool may_overlap = &source.storage() == &destination.storage();
   launch::copy(destination, may_overlap ? launch::clone(source) : to(source, destination.device()));
 }

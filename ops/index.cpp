@@ -24,7 +24,9 @@ Tensor take_rows(const char* op, const Tensor& table, const Tensor& indices) {
 
   return record(y, {.name = op, .inputs = {table}, .saved = {ids}},
                 [args](BackwardStep& step) mutable {
-                  args.from = step.packed_upstream().bytes();
+                  const Tensor dy = widened(step.packed_upstream());
+                  args.dtype = dy.dtype();
+                  args.from = dy.bytes();
                   args.to = step.running_sum(0).mutable_bytes();
                   launch::on(step.upstream()).layout.scatter_add_rows(args);
                 });

@@ -47,7 +47,7 @@ std::optional<UnaryOp> as_unary(Activation activation) {
 
 /// The gradient before the activation, written over the upstream one if nothing else holds that.
 Tensor through_activation(UnaryOp op, const Tensor& dy, const Tensor& saved) {
-  Tensor dz = dy.is_sole_owner() ? dy : empty(dy.shape(), dy.options());
+  Tensor dz = dy.is_own_block() ? dy : empty(dy.shape(), dy.options());
   launch::on(dz).elementwise.unary_gradient(
       op, {dz.shape(),
            dz.dtype(),
@@ -62,6 +62,7 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   check_floating("matmul", {a, b});
   WEFT_CHECK(a.rank() >= 1 && b.rank() >= 1 && a.size(-1) == b.size(b.rank() == 1 ? 0 : -2),
              "matmul: cannot multiply shapes {} and {}", a.shape(), b.shape());
+  if (is_narrow(a)) return to(matmul(widened(a), widened(b)), a.dtype());
   const int64_t k = a.size(-1);
   if (b.rank() == 1) return reshape(matmul(a, reshape(b, {k, 1})), a.shape().without(a.rank() - 1));
   if (a.rank() == 1) return reshape(matmul(reshape(a, {1, k}), b), b.shape().without(b.rank() - 2));
@@ -82,6 +83,8 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activation activation) {
   check_projection("linear", x, weight, bias);
+  if (is_narrow(x))
+    return to(linear(widened(x), widened(weight), widened(bias), activation), x.dtype());
   const std::optional<UnaryOp> op = as_unary(activation);
   const Tensor y = empty(x.shape().with(x.rank() - 1, weight.size(0)), x.options());
   const bool linked = needs_grad(x) || needs_grad(weight) || needs_grad(bias);

@@ -1,11 +1,14 @@
 #include <weft/ops/create.h>
 #include <weft/ops/norm.h>
 #include <weft/ops/support.h>
+#include <weft/ops/view.h>
 
 namespace weft {
 
 Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
   check_floating("layer_norm", {x, weight}, {bias});
+  if (is_narrow(x))
+    return to(layer_norm(widened(x), widened(weight), widened(bias), epsilon), x.dtype());
   const int last = x.shape().resolve_axis("layer_norm", -1);
   const int64_t rows = x.shape().numel(0, last);
   const int64_t width = x.shape()[last];

@@ -1,6 +1,7 @@
 #include <weft/ops/elementwise.h>
 #include <weft/ops/random.h>
 #include <weft/ops/support.h>
+#include <weft/ops/view.h>
 
 #include <utility>
 
@@ -26,6 +27,10 @@ Tensor drawn(std::string_view op, Kernel<DrawArgs> RandomKernels::* kernel, cons
              const TensorOptions& options) {
   Tensor y = empty(shape, options);
   check_floating(op, {y});
+  if (is_narrow(y)) {
+    launch::copy(y, drawn(op, kernel, shape, {DType::F32, y.device()}));
+    return y;
+  }
   (launch::on(y).random.*
    kernel)({y.dtype(), y.numel(), next_draw(y.device()).stream(), y.mutable_bytes()});
   return y;
@@ -37,6 +42,7 @@ Tensor drop(const Tensor& x, const Tensor& residual, double probability) {
              "dropout: the probability must be at least 0 and below 1, not {}", probability);
   if (probability == 0 || !training()) return residual.defined() ? residual + x : x;
 
+  if (is_narrow(x)) return to(drop(widened(x), widened(residual), probability), x.dtype());
   const Draw draw = next_draw(x.device());
   const Tensor y = empty(x.shape(), x.options());
   launch::on(y).random.dropout({y.dtype(), y.numel(), probability, draw.stream(),

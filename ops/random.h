@@ -34,7 +34,7 @@ class RandomScope {
   State outer_;
 };
 
-/// Uniform in [0, 1).
+/// Uniform in [0, 1); rounding to f16 or bf16 may reach 1.
 Tensor rand(const Shape& shape, const TensorOptions& options = {});
 /// Standard normal.
 Tensor randn(const Shape& shape, const TensorOptions& options = {});

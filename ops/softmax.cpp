@@ -1,3 +1,6 @@
+#include <weft/ops/destination.h>
+#include <weft/ops/elementwise.h>
+#include <weft/ops/reduce.h>
 #include <weft/ops/softmax.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
@@ -5,37 +8,129 @@
 namespace weft {
 namespace {
 
-/// The kernels work on contiguous rows, so the class axis changes places with the last.
-Tensor as_rows(const Tensor& x, int axis) { return launch::packed(transpose(detach(x), axis, -1)); }
+void launch_backward(bool logarithmic, const RowLayout& layout, const Tensor& y, const Tensor& dy,
+                     Output dx) {
+  launch::on(y).softmax.backward(
+      {y.dtype(), layout, logarithmic, launch::packed(y).bytes(), launch::packed(dy).bytes(), dx});
+}
 
-Tensor normalize(std::string_view op, bool logarithmic, const Tensor& x, int axis) {
+void normalize(std::string_view op, Normalization kind, Tensor& result, const Tensor& x,
+               Axis axis) {
   check_floating(op, {x});
-  axis = x.shape().resolve_axis(op, axis);
-  const int64_t rows = x.shape().without(axis).numel();
-  const int64_t classes = x.shape()[axis];
-  const Tensor input = as_rows(x, axis);
-  const Tensor y = empty(input.shape(), x.options());
-  launch::on(y).softmax.forward(
-      {y.dtype(), rows, classes, logarithmic, input.bytes(), y.mutable_bytes()});
+  const RowLayout layout = ClassAxes(op, x.shape(), axis).layout;
+  const Tensor input = launch::packed(x);
+  Destination destination(op, result, x.shape(), x);
+  destination.write(x.dtype(), [&](void* y) {
+    launch::on(x).softmax.forward({x.dtype(), layout, kind, input.bytes(), y});
+  });
+  const Tensor& y = destination.tensor();
+  if (kind != Normalization::Hardmax) {
+    const bool logarithmic = kind == Normalization::LogSoftmax;
+    y.set_softmax_note({logarithmic, layout.classes, layout.inner});
+    record(y,
+           {.name = op,
+            .inputs = {destination.input()},
+            .saved = {y},
+            .parameters = {{"axis", axis.index},
+                           {"classes", layout.classes},
+                           {"inner", layout.inner}}},
+           [=](BackwardStep& step) {
+             launch_backward(logarithmic, layout, step.saved(0), step.upstream(), step.output(0));
+           });
+  }
+  result = y;
+}
 
-  return record(transpose(y, axis, -1),
-                {.name = op, .inputs = {x}, .saved = {y}, .parameters = {{"axis", axis}}},
-                [=](BackwardStep& step) {
-                  const Tensor dy = as_rows(step.upstream(), axis);
-                  const auto write_to = [&](Output dx) {
-                    launch::on(dy).softmax.backward({dy.dtype(), rows, classes, logarithmic,
-                                                     step.saved(0).bytes(), dy.bytes(), dx});
-                  };
-                  if (axis == dy.rank() - 1) return write_to(step.output(0));
-                  const Tensor dx = empty(dy.shape(), dy.options());
-                  write_to({dx.mutable_bytes()});
-                  step.add(0, transpose(dx, axis, -1));
-                });
+Tensor normalized(std::string_view op, Normalization kind, const Tensor& x, Axis axis) {
+  Tensor result;
+  normalize(op, kind, result, x, axis);
+  return result;
+}
+
+/// The gradients of a *_backward op's own inputs.
+void backward_of_backward(BackwardStep& step, bool logarithmic, const RowLayout& layout) {
+  const auto as_rows = [&](const Tensor& x) {
+    return reshape(widened(x), {layout.outer, layout.classes, layout.inner});
+  };
+  const auto row_sum = [](const Tensor& x) { return sum(x, 1, true); };
+  const Tensor y = as_rows(step.saved(0));
+  const Tensor dy = as_rows(step.saved(1));
+  const Tensor u = as_rows(step.upstream());
+  const Tensor up = u * (logarithmic ? exp(y) : y);
+  step.add(0,
+           reshape(logarithmic ? -up * row_sum(dy) : u * (dy - row_sum(dy * y)) - dy * row_sum(up),
+                   step.shape(0)));
+  step.add(1, reshape(logarithmic ? u - row_sum(up) : up - y * row_sum(up), step.shape(1)));
+}
+
+Tensor backward_op(std::string_view op, bool logarithmic, const Tensor& y, const Tensor& dy,
+                   Axis axis) {
+  check_floating(op, {y, dy});
+  WEFT_CHECK(y.shape() == dy.shape(), "{}: the result has shape {}, but its gradient {}", op,
+             y.shape(), dy.shape());
+  const RowLayout layout = ClassAxes(op, y.shape(), axis).layout;
+  const Tensor dx = empty(y.shape(), y.options());
+  launch_backward(logarithmic, layout, y, dy, {dx.mutable_bytes()});
+  return record(
+      dx, {.name = op, .inputs = {y, dy}, .saved = {y, dy}, .parameters = {{"axis", axis.index}}},
+      [=](BackwardStep& step) { backward_of_backward(step, logarithmic, layout); });
 }
 
 }  // namespace
 
-Tensor softmax(const Tensor& x, int axis) { return normalize("softmax", false, x, axis); }
-Tensor log_softmax(const Tensor& x, int axis) { return normalize("log_softmax", true, x, axis); }
+Tensor softmax(const Tensor& x, Axis axis) {
+  return normalized("softmax", Normalization::Softmax, x, axis);
+}
+Tensor log_softmax(const Tensor& x, Axis axis) {
+  return normalized("log_softmax", Normalization::LogSoftmax, x, axis);
+}
+Tensor hardmax(const Tensor& x, Axis axis) {
+  return normalized("hardmax", Normalization::Hardmax, x, axis);
+}
+
+void softmax_into(Tensor& result, const Tensor& x, Axis axis) {
+  normalize("softmax", Normalization::Softmax, result, x, axis);
+}
+void log_softmax_into(Tensor& result, const Tensor& x, Axis axis) {
+  normalize("log_softmax", Normalization::LogSoftmax, result, x, axis);
+}
+void hardmax_into(Tensor& result, const Tensor& x, Axis axis) {
+  normalize("hardmax", Normalization::Hardmax, result, x, axis);
+}
+
+Tensor logsumexp(const Tensor& x, Axis axis, bool keepdim) {
+  Tensor result;
+  logsumexp_into(result, x, axis, keepdim);
+  return result;
+}
+
+void logsumexp_into(Tensor& result, const Tensor& x, Axis axis, bool keepdim) {
+  constexpr std::string_view op = "logsumexp";
+  check_floating(op, {x});
+  const ClassAxes axes(op, x.shape(), axis);
+  Destination destination(op, result, keepdim ? axes.kept : axes.rows, x);
+  // Backward reads x, so that must survive the write.
+  const Tensor input = destination.overlaps_input() ? launch::clone(x) : launch::packed(x);
+  destination.write(compute_dtype(x.dtype()), [&](void* y) {
+    launch::on(x).softmax.forward(
+        {x.dtype(), axes.layout, Normalization::LogSumExp, input.bytes(), y});
+  });
+  result = record(destination.tensor(),
+                  {.name = op,
+                   .inputs = {destination.input()},
+                   .saved = {input},
+                   .parameters = {{"axis", axis.index}}},
+                  [axis, kept = axes.kept](BackwardStep& step) {
+                    step.add(0, softmax(widened(step.saved(0)), axis) *
+                                    reshape(widened(step.upstream()), kept));
+                  });
+}
+
+Tensor softmax_backward(const Tensor& y, const Tensor& dy, Axis axis) {
+  return backward_op("softmax_backward", false, y, dy, axis);
+}
+Tensor log_softmax_backward(const Tensor& y, const Tensor& dy, Axis axis) {
+  return backward_op("log_softmax_backward", true, y, dy, axis);
+}
 
 }  // namespace weft

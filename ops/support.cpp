@@ -34,6 +34,16 @@ Tensor packed_indices(std::string_view op, const Tensor& indices, const Tensor& 
   return launch::packed(to(indices, DType::I64));
 }
 
+void check_distinct_elements(std::string_view op, const Tensor& x) {
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    WEFT_CHECK(x.shape()[axis] <= 1 || x.strides()[axis] != 0,
+               "{}: the destination, of shape {}, repeats its elements along axis {}", op,
+               x.shape(), axis);
+  }
+}
+
+Tensor widened(const Tensor& x) { return x.defined() ? to(x, compute_dtype(x.dtype())) : x; }
+
 Tensor move_axis_last(Tensor x, int axis) {
   for (; axis + 1 < x.rank(); ++axis) x = transpose(x, axis, axis + 1);
   return x;
@@ -65,7 +75,8 @@ void sum_to(Output to, const Shape& shape, const Tensor& x) {
 void add_reduced(BackwardStep& step, int input, Tensor gradient) {
   if (!step.wants(input)) return;
   if (gradient.shape() == step.shape(input)) return step.add(input, std::move(gradient));
-  sum_to(step.output(input), step.shape(input), gradient);
+  if (!is_narrow(gradient)) return sum_to(step.output(input), step.shape(input), gradient);
+  sum_to({step.running_sum(input).mutable_bytes(), true}, step.shape(input), widened(gradient));
 }
 
 }  // namespace weft

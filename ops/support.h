@@ -16,6 +16,14 @@ void check_floating(std::string_view op, std::initializer_list<Tensor> required,
 /// Integer `indices` as kernels take them: contiguous i64, on the device of `beside`.
 Tensor packed_indices(std::string_view op, const Tensor& indices, const Tensor& beside);
 
+/// Throws if writing to `x` would write some element twice.
+void check_distinct_elements(std::string_view op, const Tensor& x);
+
+// Ops whose kernels have no f16 or bf16 form convert to f32 and back.
+inline bool is_narrow(const Tensor& x) { return x.dtype() != compute_dtype(x.dtype()); }
+/// In its compute dtype; undefined stays undefined.
+Tensor widened(const Tensor& x);
+
 /// A view in which the other axes keep their order.
 Tensor move_axis_last(Tensor x, int axis);
 

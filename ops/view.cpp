@@ -85,7 +85,7 @@ Tensor slice(const Tensor& x, int axis, int64_t begin, int64_t end) {
                   const Tensor part = slice(step.running_sum(0), axis, first, last);
                   const Tensor total =
                       part.is_contiguous() ? part : empty(part.shape(), part.options());
-                  launch::add(total, part, step.upstream());
+                  launch::add(total, part, widened(step.upstream()));
                   if (!total.is(part)) launch::copy(part, total);
                 });
 }
@@ -108,11 +108,11 @@ Tensor clone(const Tensor& x) {
 
 Tensor to(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  Tensor y = empty(x.shape(), {dtype, x.device()});
-  launch::copy(y, x);
+  Tensor y = launch::converted(x, dtype);
   if (!is_floating(dtype)) return y;
-  return record(y, {.name = "to", .inputs = {x}},
-                [from = x.dtype()](BackwardStep& step) { step.add(0, to(step.upstream(), from)); });
+  return record(y, {.name = "to", .inputs = {x}}, [from = x.dtype()](BackwardStep& step) {
+    step.add(0, to(step.upstream(), compute_dtype(from)));
+  });
 }
 
 Tensor to(const Tensor& x, Device device) {

@@ -15,7 +15,7 @@ target_include_directories(weft-tests PRIVATE .)
 target_include_directories(weft-tests SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
 target_compile_options(weft-tests PRIVATE -O1)  # the time is spent in the library
 target_link_libraries(weft-tests PRIVATE
-  weft::weft doctest::doctest OpenMP::OpenMP_CXX PkgConfig::weft_highway)
+  weft::weft doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::weft_highway)
 
 foreach(suite core autograd nn)
   weft_test(${suite} unit weft-tests --test-suite=${suite})

@@ -1,4 +1,4 @@
-"""The twins of bench/workloads.cpp. Usage: torch_workloads.py NAME SECONDS eager|compile"""
+"""The twins of bench/workloads.cpp. Usage: torch_workloads.py eager|compile SECONDS NAME..."""
 
 import sys
 from collections.abc import Callable
@@ -7,7 +7,6 @@ from functools import partial
 import torch
 from timing import Run, report
 from torch import Tensor
-from torch._inductor.cpu_vec_isa import pick_vec_isa
 from torch.nn import functional
 from torch_transformer import Config, Transformer, make_optimizer, update
 
@@ -15,24 +14,77 @@ Function = Callable[..., Tensor]
 Wrap = Callable[[Function], Function]
 
 
-def softmax(shape: tuple[int, int], axis: int, wrap: Wrap) -> Run:
+WIDE = (2048, 32000)
+
+
+def softmax(shape: tuple[int, ...], axis: int, wrap: Wrap) -> Run:
     return partial(wrap(lambda x: torch.softmax(x, axis)), torch.randn(shape))
 
 
-def loss_of(logits_of: Function, inputs: list[Tensor], classes: int, wrap: Wrap) -> Run:
-    labels = torch.randint(classes, inputs[0].shape[:1])
+def with_gradients(loss: Function, inputs: list[Tensor]) -> Run:
     leaves = [x.requires_grad_() for x in inputs]
-    loss = wrap(lambda *x: functional.cross_entropy(logits_of(*x), labels, label_smoothing=0.1))
     return lambda: torch.autograd.grad(loss(*leaves), leaves)
 
 
-def cross_entropy(rows: int, classes: int, wrap: Wrap) -> Run:
-    return loss_of(lambda x: x, [torch.randn(rows, classes)], classes, wrap)
+def smoothed(logits: Tensor, labels: Tensor) -> Tensor:
+    return functional.cross_entropy(logits, labels, label_smoothing=0.1)
+
+
+def cross_entropy(shape: tuple[int, ...], axis: int, wrap: Wrap, dtype: str = "float32") -> Run:
+    x = torch.randn(shape, dtype=getattr(torch, dtype))
+    if axis == 0:
+        x = x[None]  # PyTorch wants the classes second
+    labels = torch.randint(x.shape[1], (x.shape[0], *x.shape[2:]))
+    return with_gradients(wrap(lambda x: smoothed(x, labels)), [x])
+
+
+def wide_loss(loss: Callable[[Tensor, Tensor], Tensor], wrap: Wrap) -> Run:
+    labels = torch.randint(WIDE[1], (WIDE[0], 1))
+    return with_gradients(wrap(lambda x: loss(x, labels)), [torch.randn(WIDE)])
+
+
+def plainly_written(x: Tensor, labels: Tensor) -> Tensor:
+    return functional.nll_loss(x.log_softmax(-1), labels[:, 0])
+
+
+def squared_error(x: Tensor, labels: Tensor) -> Tensor:
+    p = x.softmax(-1)
+    return (p.square().sum(-1) - 2 * p.gather(1, labels)[:, 0] + 1).mean() / 2
+
+
+def one_hot_error(x: Tensor, labels: Tensor) -> Tensor:
+    return (x.softmax(-1).gather(1, labels) - 1).square().mean() / 2
+
+
+def squared_shortcut(wrap: Wrap) -> Run:
+    """By hand, with no graph: PyTorch has no such rule."""
+    labels = torch.randint(WIDE[1], (WIDE[0], 1))
+    minus_one = -torch.ones(labels.shape)
+
+    def loss_and_gradient(x: Tensor) -> object:
+        residual = x.softmax(-1).scatter_add_(1, labels, minus_one)
+        loss = torch.linalg.vector_norm(residual, dim=-1).square().mean() / 2
+        return loss, residual.div_(WIDE[0])
+
+    return partial(wrap(loss_and_gradient), torch.randn(WIDE))
+
+
+def dense_gold(wrap: Wrap) -> Run:
+    gold = torch.randn(WIDE).softmax(-1)
+    return with_gradients(wrap(lambda x: functional.cross_entropy(x, gold)), [torch.randn(WIDE)])
+
+
+def sparse_gold(wrap: Wrap) -> Run:
+    ids = torch.randint(WIDE[1], (WIDE[0], 8))
+    values = torch.randn(ids.shape).softmax(-1)
+    loss = wrap(lambda x: -(x.log_softmax(-1).gather(1, ids) * values).sum(-1).mean())
+    return with_gradients(loss, [torch.randn(WIDE)])
 
 
 def projected_loss(wrap: Wrap) -> Run:
-    inputs = [torch.randn(4096, 256), torch.randn(32000, 256) / 16]
-    return loss_of(functional.linear, inputs, 32000, wrap)
+    labels = torch.randint(32000, (4096,))
+    loss = wrap(lambda x, weight: smoothed(functional.linear(x, weight), labels))
+    return with_gradients(loss, [torch.randn(4096, 256), torch.randn(32000, 256) / 16])
 
 
 def chain(_: Wrap) -> Run:
@@ -62,12 +114,19 @@ def translation_step(config: Config, pairs: int, length: int, wrap: Wrap) -> Run
 
 
 WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
-    "softmax-wide": partial(softmax, (2048, 32000), -1),
+    "softmax-wide": partial(softmax, WIDE, -1),
     "softmax-seed": partial(softmax, (2, 38512), -1),
     "softmax-short": partial(softmax, (16384, 18), -1),
     "softmax-axis0": partial(softmax, (512, 4095), 0),
-    "ce-index": partial(cross_entropy, 2048, 32000),
-    "ce-cached": partial(cross_entropy, 64, 8000),
+    "ce-index": partial(cross_entropy, WIDE, 1),
+    "ce-cached": partial(cross_entropy, (64, 8000), 1),
+    "ce-dense": dense_gold,
+    "ce-sparse": sparse_gold,
+    "ce-plain": partial(wide_loss, plainly_written),
+    "ce-bf16": partial(cross_entropy, WIDE, 1, dtype="bfloat16"),
+    "squared-error": partial(wide_loss, squared_error),
+    "squared-shortcut": squared_shortcut,
+    "one-hot-error": partial(wide_loss, one_hot_error),
     "linear-ce": projected_loss,
     "chain": chain,
     "nmt-tiny": partial(translation_step, Config(8000, 128, 256, 4, 4, 0.3), 128, 16),
@@ -76,12 +135,24 @@ WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
 
 
 def compiled(function: Function) -> Function:
+    from torch._inductor.cpu_vec_isa import pick_vec_isa  # slow, and large, to import
+
     if not pick_vec_isa():
         sys.exit("torch.compile would make scalar code here: is libsleef preloaded?")
     optimised: Function = torch.compile(function)
     return optimised
 
 
+def make_workload(name: str, wrap: Wrap) -> Run:
+    if name in WORKLOADS:
+        return WORKLOADS[name](wrap)
+    op, shape, axis = name.split(":")
+    make: Callable[..., Run] = softmax if op == "softmax" else cross_entropy
+    return make(tuple(map(int, shape.split("x"))), int(axis), wrap)
+
+
 if __name__ == "__main__":
-    name, seconds, mode = sys.argv[1:]
-    report(name, WORKLOADS[name](compiled if mode == "compile" else lambda f: f), float(seconds))
+    mode, seconds, *names = sys.argv[1:]
+    for name in names:
+        run = make_workload(name, compiled if mode == "compile" else lambda f: f)
+        report(name, run, float(seconds))

@@ -14,6 +14,8 @@ MatmulKernels matmul_kernels();
 NormKernels norm_kernels();
 AttentionKernels attention_kernels();
 SoftmaxKernels softmax_kernels();
+GoldKernels gold_kernels();
+LossKernels loss_kernels();
 RandomKernels random_kernels();
 OptimizerKernels optimizer_kernels();
 

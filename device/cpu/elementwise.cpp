@@ -27,8 +27,8 @@ void map_operands(const MapArgs& args, Function function, std::index_sequence<Op
 template <int Arity, class Function>
 void map(const MapArgs& args, Function function) {
   constexpr auto operands = std::make_index_sequence<Arity>();
-  args.dtype == DType::F32 ? map_operands<float>(args, function, operands)
-                           : map_operands<double>(args, function, operands);
+  is_f64(args.dtype) ? map_operands<double>(args, function, operands)
+                     : map_operands<float>(args, function, operands);
 }
 
 /// The kernel that maps one member of an op's formula over `arity` inputs.

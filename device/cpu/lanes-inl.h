@@ -9,12 +9,17 @@
 #endif
 
 #include <hwy/cache_control.h>
-#include <weft/device/cpu/vec-inl.h>
+#include <weft/device/cpu/half-inl.h>
 
 #include <algorithm>
 
 /// For a lambda that takes or returns vectors: a real call would pass them through memory.
+#ifdef WEFT_SANITIZE
+#define WEFT_INLINED \
+  __attribute__((noinline)) HWY_ATTR  // instrumented copies take minutes to compile
+#else
 #define WEFT_INLINED __attribute__((always_inline)) HWY_ATTR
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -24,11 +29,14 @@ struct WholeLanes {
   static constexpr std::int64_t count = Vec<T>::lanes;
   std::int64_t at;
 
-  HWY_INLINE Vec<T> load(const T* array) const {
-    return hn::LoadU(hn::ScalableTag<T>(), array + at);
+  /// Arrays hold T, or a 16-bit type if T is float.
+  template <class S>
+  HWY_INLINE Vec<T> load(const S* array) const {
+    return load_vector(array + at);
   }
-  HWY_INLINE void store(T* array, Vec<T> value) const {
-    hn::StoreU(value.raw, hn::ScalableTag<T>(), array + at);
+  template <class S>
+  HWY_INLINE void store(S* array, Vec<T> value) const {
+    store_vector(array + at, value);
   }
   /// `value` in the lanes that hold elements, and `filler` in the rest.
   HWY_INLINE Vec<T> only(Vec<T> value, double /*filler*/) const { return value; }
@@ -41,28 +49,33 @@ struct PartialLanes {
 
   HWY_INLINE Mask<T> used() const { return hn::FirstN(hn::ScalableTag<T>(), count); }
 
-  HWY_INLINE Vec<T> load(const T* array) const {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    T staged[Vec<T>::lanes] = {};
-    for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
-      if (i < count) staged[i] = array[at + i];
+  template <class S>
+  static constexpr bool can_mask = std::is_same_v<S, T> && !HWY_MEM_OPS_MIGHT_FAULT;
+
+  template <class S>
+  HWY_INLINE Vec<T> load(const S* array) const {
+    if constexpr (can_mask<S>) {
+      return hn::MaskedLoad(used(), hn::ScalableTag<T>(), array + at);
+    } else {
+      S staged[Vec<T>::lanes] = {};
+      for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
+        if (i < count) staged[i] = array[at + i];
+      }
+      return load_vector(staged);
     }
-    return WholeLanes<T>{0}.load(staged);
-#else
-    return hn::MaskedLoad(used(), hn::ScalableTag<T>(), array + at);
-#endif
   }
 
-  HWY_INLINE void store(T* array, Vec<T> value) const {
-#if HWY_MEM_OPS_MIGHT_FAULT
-    T staged[Vec<T>::lanes];
-    WholeLanes<T>{0}.store(staged, value);
-    for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
-      if (i < count) array[at + i] = staged[i];
+  template <class S>
+  HWY_INLINE void store(S* array, Vec<T> value) const {
+    if constexpr (can_mask<S>) {
+      hn::BlendedStore(value.raw, used(), hn::ScalableTag<T>(), array + at);
+    } else {
+      S staged[Vec<T>::lanes];
+      store_vector(staged, value);
+      for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
+        if (i < count) array[at + i] = staged[i];
+      }
     }
-#else
-    hn::BlendedStore(value.raw, used(), hn::ScalableTag<T>(), array + at);
-#endif
   }
 
   HWY_INLINE Vec<T> only(Vec<T> value, double filler) const {
@@ -93,8 +106,8 @@ HWY_INLINE Vec<T> load_strided(Lanes lanes, const T* array, std::int64_t step) {
   return WholeLanes<T>{0}.load(staged);
 }
 
-template <class T, class Lanes>
-HWY_INLINE void store_or_add(Lanes lanes, T* array, Vec<T> value, bool accumulate) {
+template <class T, class Lanes, class S>
+HWY_INLINE void store_or_add(Lanes lanes, S* array, Vec<T> value, bool accumulate) {
   lanes.store(array, accumulate ? lanes.load(array) + value : value);
 }
 

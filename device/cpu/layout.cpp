@@ -17,6 +17,13 @@ void convert(const CopyArgs& args) {
     To* to = as<To>(args.to.data, run.offsets[1]);
     const auto [from_step, to_step] = run.steps;
     const int64_t length = run.length;
+    if constexpr (compute_dtype(dtype_of<From>()) == DType::F32 &&
+                  compute_dtype(dtype_of<To>()) == DType::F32) {
+      if (from_step == 1 && to_step == 1) {
+        return for_lanes<float>(
+            length, [&](auto lanes) WEFT_INLINED { lanes.store(to, lanes.load(from)); });
+      }
+    }
     for (int64_t i = 0; i < length; ++i) to[i * to_step] = converted<To>(from[i * from_step]);
   };
   StridedLoop<2>(args.shape, {&args.from.strides, &args.to.strides})

@@ -4,6 +4,8 @@
 
 #include <weft/device/cpu/simd-inl.h>
 
+#include <numeric>
+
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
@@ -64,7 +66,34 @@ void argmax(const ArgmaxArgs& args) {
   });
 }
 
-ReduceKernels table() { return {WEFT_FLOAT_KERNEL(sum), WEFT_FLOAT_KERNEL(argmax)}; }
+template <class T>
+void topk(const TopKArgs& args) {
+  parallel_for(args.rows, 16 * args.width, [&](Range rows) {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      const T* x = as<T>(args.x, row * args.width);
+      const auto comes_first = [x](int64_t a, int64_t b) {
+        if (x[a] < x[b] || x[a] > x[b]) return x[a] > x[b];
+        return std::isnan(x[a]) == std::isnan(x[b]) ? a < b : std::isnan(x[a]);
+      };
+      const std::span<int64_t> places(args.places + row * args.k, args.k);
+      std::iota(places.begin(), places.end(), 0);
+      std::ranges::make_heap(places, comes_first);  // the worst of the best so far is in front
+      for (int64_t i = args.k; i < args.width && args.k > 0; ++i) {
+        if (!comes_first(i, places.front())) continue;
+        std::ranges::pop_heap(places, comes_first);
+        places.back() = i;
+        std::ranges::push_heap(places, comes_first);
+      }
+      std::ranges::sort_heap(places, comes_first);
+      for (int64_t i = 0; i < args.k; ++i)
+        args.flat_places[row * args.k + i] = row * args.width + places[i];
+    }
+  });
+}
+
+ReduceKernels table() {
+  return {WEFT_FLOAT_KERNEL(sum), WEFT_FLOAT_KERNEL(argmax), WEFT_FLOAT_KERNEL(topk)};
+}
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -5,10 +5,10 @@
 
 namespace weft::cpu {
 
-/// Apart from the tensors' pools, so that their layout does not depend on the threads' timing.
+/// One for each thread, since threads that start together would otherwise queue for its lock.
 inline MemoryPool& scratch_pool() {
-  static auto* pool = new MemoryPool;  // never destroyed: other threads may still be running
-  return *pool;
+  thread_local MemoryPool pool;
+  return pool;
 }
 
 /// Uninitialised working memory for the length of a kernel.

@@ -7,14 +7,19 @@
 #define WEFT_SIMD_INL
 #endif
 
+#include <weft/core/error.h>
 #include <weft/device/cpu/backend.h>
 #include <weft/device/cpu/lanes-inl.h>
 #include <weft/device/cpu/parallel.h>
 #include <weft/device/cpu/scratch.h>
 
-/// The table entry for a kernel template: the one place where a dtype picks an element type.
+/// The table entry for a kernel template that takes f32 or f64.
 #define WEFT_FLOAT_KERNEL(kernel) \
-  [](const auto& args) { args.dtype == DType::F32 ? kernel<float>(args) : kernel<double>(args); }
+  [](const auto& args) { is_f64(args.dtype) ? kernel<double>(args) : kernel<float>(args); }
+
+/// The same, for one that also reads and writes f16 and bf16, and computes them as float.
+#define WEFT_WIDENING_KERNEL(kernel) \
+  [](const auto& args) { args.dtype == DType::F64 ? kernel<double>(args) : kernel<float>(args); }
 
 /// Defines `function` to return the `table()` of the active instruction set.
 #define WEFT_EXPORT_KERNELS(function)                                       \
@@ -42,6 +47,23 @@ template <class Function>
 HWY_INLINE void with_formula(BinaryOp op, const Function& function) {
   WEFT_BINARY_OPS(WEFT_CASE)
 #undef WEFT_CASE
+}
+
+inline bool is_f64(DType dtype) {
+  if (dtype != DType::F32 && dtype != DType::F64) {
+    throw Error(std::string("this CPU kernel takes f32 or f64, not ").append(to_string(dtype)));
+  }
+  return dtype == DType::F64;
+}
+
+/// Calls `function(S{})` with the type that stores a dtype which is computed as T.
+template <class T, class Function>
+HWY_INLINE void with_storage(DType dtype, const Function& function) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (dtype == DType::F16) return function(Half{});
+    if (dtype == DType::BF16) return function(BFloat16{});
+  }
+  function(T{});
 }
 
 /// A kernel argument as elements of T, `offset` of them along.

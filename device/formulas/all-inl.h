@@ -11,3 +11,6 @@
 #include <weft/device/formulas/optimizer-inl.h>
 #include <weft/device/formulas/random-inl.h>
 #include <weft/device/formulas/softmax-inl.h>
+
+// Builds on softmax's.
+#include <weft/device/formulas/loss-inl.h>

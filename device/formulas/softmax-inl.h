@@ -28,27 +28,3 @@ template <class V>
 WEFT_FORMULA V log_softmax_gradient(V y, V dy, V sum_dy) {
   return dy - exp_nonpositive(y) * sum_dy;
 }
-
-/// Gold g on one class of `classes`, after smoothing.
-template <class V>
-WEFT_FORMULA V smoothed_gold(V g, V smoothing, V classes) {
-  return fma(V(1) - smoothing, g, smoothing / classes);
-}
-
-/// g y, where 0 * -inf is 0.
-template <class V>
-WEFT_FORMULA V gold_times_log(V g, V y) {
-  return select(g == V(0), V(0), g * y);
-}
-
-// E = -sum(g y), with g one-hot and then smoothed.
-template <class V>
-WEFT_FORMULA V cross_entropy_loss(V y_at_label, V mean_y, V smoothing) {
-  return V(0) - gold_times_log(V(1) - smoothing, y_at_label) - gold_times_log(smoothing, mean_y);
-}
-
-// Putting dy = -g and sum(g) = 1 into log_softmax_gradient gives dx = exp(y) - g.
-template <class V>
-WEFT_FORMULA V cross_entropy_gradient(V e, V scale, V g) {
-  return fma(e, scale, -g);
-}

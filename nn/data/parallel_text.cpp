@@ -20,16 +20,16 @@ void report_skipped(std::string_view name, std::size_t total, std::size_t kept,
 
 ParallelText ParallelText::read(const std::filesystem::path& source,
                                 const std::filesystem::path& target, const std::string& encoding) {
-  std::vector<std::string> sources = read_lines(source, encoding);
-  std::vector<std::string> targets = read_lines(target, encoding);
+  const std::vector<std::string> sources = read_lines(source, encoding);
+  const std::vector<std::string> targets = read_lines(target, encoding);
   WEFT_CHECK(sources.size() == targets.size(), "{} has {} lines, but {} has {}: they must match",
              source.string(), sources.size(), target.string(), targets.size());
   ParallelText text{fmt::format("{} and {}", source.string(), target.string()), {}, {}};
   WEFT_CHECK(!sources.empty(), "{} are empty", text.name);
   for (std::size_t i = 0; i < sources.size(); ++i) {
     if (is_blank(sources[i]) || is_blank(targets[i])) continue;
-    text.sources.push_back(std::move(sources[i]));
-    text.targets.push_back(std::move(targets[i]));
+    text.sources.emplace_back(trimmed(sources[i]));
+    text.targets.emplace_back(trimmed(targets[i]));
   }
   report_skipped(text.name, sources.size(), text.sources.size(), "a blank side");
   return text;

@@ -77,6 +77,12 @@ bool is_blank(std::string_view line) {
   return !visible.occurs_in(line) && Pattern::is_utf8(line);
 }
 
+std::string_view trimmed(std::string_view line) {
+  const std::size_t first = line.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return {};
+  return line.substr(first, line.find_last_not_of(" \t") + 1 - first);
+}
+
 std::vector<std::string> read_lines(const std::filesystem::path& path,
                                     const std::string& encoding) {
   return LineReader(File(path), encoding).rest();

@@ -43,4 +43,7 @@ std::vector<std::string> read_lines(const std::filesystem::path& path,
 /// Whether a line has nothing but Unicode's white space.
 bool is_blank(std::string_view line);
 
+/// Without the spaces and tabs at its ends, which are no part of a sentence.
+std::string_view trimmed(std::string_view line);
+
 }  // namespace weft

@@ -19,8 +19,9 @@ constexpr int max_header_depth = 3;
 constexpr const char* metadata_key = "__metadata__";
 
 const std::map<DType, std::string>& dtype_names() {
-  static const std::map<DType, std::string> names = {
-      {DType::F32, "F32"}, {DType::F64, "F64"}, {DType::I32, "I32"}, {DType::I64, "I64"}};
+  static const std::map<DType, std::string> names = {{DType::F32, "F32"}, {DType::F64, "F64"},
+                                                     {DType::F16, "F16"}, {DType::BF16, "BF16"},
+                                                     {DType::I32, "I32"}, {DType::I64, "I64"}};
   return names;
 }
 

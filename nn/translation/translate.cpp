@@ -73,7 +73,7 @@ std::vector<Translation> translate(const TranslationModel& model,
   std::vector<std::size_t> line_of_source;
   for (std::size_t line = 0; line < lines.size(); ++line) {
     if (is_blank(lines[line])) continue;
-    for (Ids& part : parts_of(model.vocabulary.encode(lines[line]), model.vocabulary)) {
+    for (Ids& part : parts_of(model.vocabulary.encode(trimmed(lines[line])), model.vocabulary)) {
       sources.push_back(std::move(part));
       line_of_source.push_back(line);
     }

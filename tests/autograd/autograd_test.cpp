@@ -126,6 +126,17 @@ TEST_CASE("grad returns the gradients of any tensors, and touches nothing else")
   check_error([&] { grad(x * 2, {unrelated}); }, {"does not depend on input 0"});
 }
 
+TEST_CASE("16-bit gradients add up in f32") {
+  const Tensor x = ones({1}, {DType::BF16}).require_grad();
+  for (int i = 0; i < 512; ++i) backward(clone(x));
+  check_close(x.grad(), {512}, 0);
+
+  const Tensor middle = clone(x);
+  const Tensor gradient = grad(sum(concat(std::vector(512, middle), 0)), {x})[0];
+  CHECK(gradient.dtype() == DType::BF16);
+  check_close(gradient, {512}, 0);
+}
+
 TEST_CASE("backward needs a scalar or an upstream gradient") {
   check_error([] { backward(ones({2}).require_grad() * 2); }, {"[2]", "upstream"});
   check_error([] { backward(ones({2}).require_grad() * 2, ones({3})); }, {"[3]", "[2]"});

@@ -26,6 +26,26 @@ TEST_CASE("bad tensors are errors") {
   check_error([] { arange(2).require_grad(); }, {"i64"});
 }
 
+TEST_CASE("16-bit floats: known values, and a round trip of every one") {
+  CHECK(Half(1).bits == 0x3C00);
+  CHECK(Half(-65504).bits == 0xFBFF);
+  CHECK(Half(65520).bits == 0x7C00);
+  CHECK(Half(0x1p-24).bits == 1);
+  CHECK(Half(2049) == 2048);  // ties go to even
+  CHECK(Half(2051) == 2052);
+  CHECK(BFloat16(257) == 256);
+  CHECK(BFloat16(259) == 260);
+  const auto survives = []<class T>(T value) {
+    return std::isnan(float{value}) ? std::isnan(float{T(float{value})})
+                                    : T(float{value}).bits == value.bits;
+  };
+  for (int bits = 0; bits < 65536; ++bits) {
+    const auto pattern = static_cast<std::uint16_t>(bits);
+    if (!survives(std::bit_cast<Half>(pattern)) || !survives(std::bit_cast<BFloat16>(pattern)))
+      FAIL(bits);
+  }
+}
+
 TEST_CASE("devices by name") {
   CHECK(Device::parse("cuda:2") == Device::cuda(2));
   CHECK(Device::parse("cpu") == Device::cpu());

@@ -4,6 +4,7 @@
 #include <weft/device/cpu/parallel.h>
 #include <weft/device/formulas/scalar.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "support/testing.h"
@@ -73,6 +74,20 @@ TEST_CASE("a container's CPU quota") {
     root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
   }
   CHECK(cpu::cpu_quota(root.path()) == 4);
+}
+
+TEST_CASE("vectors and scalars round to 16 bits alike") {
+  std::vector<float> values = {INFINITY, -INFINITY, 65519, 65520, 2049, 2051, 257, 259, 0x1.8p-24F};
+  for (std::uint64_t bits = 0; bits <= UINT32_MAX; bits += 65521)
+    values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  const auto check = [&]<class T>(T) {
+    Values expected(values.size());
+    std::ranges::transform(values, expected.begin(), [](float value) { return T(value); });
+    check_close(to(to(from_values(values, {std::ssize(values)}), dtype_of<T>()), DType::F32),
+                expected, 0);
+  };
+  check(Half{});
+  check(BFloat16{});
 }
 
 TEST_CASE("the vector kernels agree with the formulas on scalars") {

@@ -6,11 +6,14 @@
 
 using namespace weft::scalar;
 
-__global__ void loss_formulas(float* x, float maximum, float total) {
+__global__ void loss_formulas(weft::Loss rule, float* x, float maximum, float total) {
   const float shifted = Gelu::value(x[threadIdx.x]) - softmax_shift(maximum);
-  const float gold = smoothed_gold(1.0F, 0.1F, 8.0F);
-  x[threadIdx.x] = cross_entropy_gradient(exp_nonpositive(shifted), softmax_scale(total), gold) +
-                   cross_entropy_loss(shifted - softmax_log_total(total), shifted, 0.1F);
+  const float p = exp_nonpositive(shifted) * softmax_scale(total);
+  const float g = smoothed_gold(1.0F, 0.1F, 0.01F);
+  x[threadIdx.x] = logit_gradient(rule, p, g, coupling_term(rule, p, g)) +
+                   gold_gradient(rule, p, g) +
+                   score_gradient(rule, weft::Scores::Probabilities, p, g) +
+                   loss_term(rule, shifted - softmax_log_total(total), g);
 }
 
 __global__ void update_formulas(weft::AdamArgs args, weft::RandomStream stream, float* x) {

@@ -47,7 +47,7 @@ TEST_CASE("text that cannot be read is an error with the file and line") {
 TEST_CASE("pairs never shift") {
   const TempFolder folder;
   const auto source = folder.write("three.en", "a\n \u3000\u00A0\nc\n");
-  const ParallelText text = ParallelText::read(source, folder.write("three.de", "x\ny\nz\n"));
+  const ParallelText text = ParallelText::read(source, folder.write("three.de", "x \ny\n\tz\n"));
   CHECK(text.sources == Lines{"a", "c"});
   CHECK(text.targets == Lines{"x", "z"});
   check_error([&] { ParallelText::read(source, folder.write("two.de", "x\ny\n")); },

@@ -100,6 +100,15 @@ TEST_CASE("argmax takes the first maximum, or a NaN") {
   check_close(argmax(x, 0), {1, 1, 0});
 }
 
+TEST_CASE("topk is sorted and stable, and passes gradients back") {
+  const Tensor x = f32({1, 5, 3, 5, 0, not_a_number, 9, 2}, {2, 4}).require_grad();
+  const auto [values, indices] = topk(x, 3);
+  check_close(values, {5, 5, 3, not_a_number, 9, 2});
+  check_close(indices, {1, 3, 2, 1, 2, 3});
+  check_close(grad(values, {x}, f32({1, 2, 3, 4, 5, 6}, {2, 3}))[0], {0, 1, 3, 2, 0, 4, 5, 6});
+  check_error([&] { topk(x, 5); }, {"topk", "5", "[2, 4]"});
+}
+
 TEST_CASE("random numbers have the right moments") {
   manual_seed(3);
   const Tensor uniform = rand({400, 500});

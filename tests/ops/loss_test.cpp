@@ -83,7 +83,7 @@ TEST_CASE("bad axes, labels and shapes are errors that name them") {
   check_error([&] { linear_cross_entropy(x, zeros({5, 3}), ids({0, 5})); },
               {"linear_cross_entropy", "label 5", "row 1", "5 classes"});
   check_error([&] { cross_entropy(x, ids({0})); }, {"cross_entropy", "[2, 3]", "[1]"});
-  check_error([&] { cross_entropy(x, zeros({2})); }, {"integers", "f32"});
+  check_error([&] { cross_entropy(x, zeros({2})); }, {"labels must be integers", "f32"});
   check_error([&] { cross_entropy(x, ids({0, 0}), {.smoothing = 2}); }, {"smoothing", "2"});
 }
 

@@ -227,8 +227,31 @@ struct Table {
 
   void softmaxes() {
     for (const Index& shape :
-         {Index{3, 5, 19}, Index{3, 0}, Index{0, 3}, Index{3, 1}, Index{5, 4099}}) {
+         {Index{3, 5, 19}, Index{3, 0}, Index{0, 3}, Index{3, 1}, Index{9, 35}, Index{5, 1031}}) {
       for (int axis = 0; axis < static_cast<int>(shape.size()); ++axis) {
+        if (shape[axis] > 0) {
+          cases.push_back({"logsumexp",
+                           {shape},
+                           [=](auto& x) { return logsumexp(x[0], axis); },
+                           [=](auto& x) { return ref::logsumexp(x[0], axis); }});
+        }
+        cases.push_back({"softmax_backward",
+                         {shape, shape},
+                         [=](auto& x) { return softmax_backward(x[0], x[1], axis); },
+                         [=](auto& x) { return ref::softmax_backward(x[0], x[1], axis); },
+                         false,
+                         1e30,
+                         0});
+        cases.push_back({"log_softmax_backward",
+                         {shape, shape},
+                         [=](auto& x) { return log_softmax_backward(-x[0], x[1], axis); },
+                         [=](auto& x) {
+                           return ref::log_softmax_backward(ref::map(x[0], std::negate{}), x[1],
+                                                            axis);
+                         },
+                         true,
+                         1e30,
+                         0});
         cases.push_back({"softmax",
                          {shape},
                          [=](auto& x) { return softmax(x[0], axis); },
@@ -256,7 +279,7 @@ struct Table {
     const auto expected = [=](const Arrays& x) {
       const Array logits =
           x.size() == 1 ? x[0] : ref::linear(x[0], x[1], x.size() == 2 ? Array{{}, {0}} : x[2]);
-      Array losses = ref::cross_entropy(logits, options.axis, labels, options.smoothing);
+      Array losses = ref::cross_entropy(logits, options.axis.index, labels, options.smoothing);
       if (options.reduction == Reduction::None) return losses;
       const int64_t count = options.reduction == Reduction::Sum
                                 ? 1

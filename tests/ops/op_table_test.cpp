@@ -113,6 +113,29 @@ TEST_CASE("results match the reference, and inputs stay as they were") {
   });
 }
 
+TEST_CASE("f16 and bf16 give f64's results and gradients, within their rounding") {
+  for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937&) {
+    for (const DType dtype : {DType::F16, DType::BF16}) {
+      INFO(to_string(dtype));
+      const Tensors narrow = as_leaves(inputs, dtype);
+      Tensors wide;
+      for (const Tensor& x : narrow) wide.push_back(to(detach(x), DType::F64).require_grad());
+      const auto outcome = [&](const Tensors& x) {
+        const Tensor y = test.op(x);
+        Tensors all = grad(y, x, full(y.shape(), 0x1p-4, y.options()));
+        all.push_back(y);
+        return all;
+      };
+      const Tensors actual = outcome(narrow);
+      const Tensors expected = outcome(wide);
+      for (std::size_t i = 0; i < actual.size(); ++i) {
+        check_close(actual[i], to(expected[i], actual[i].dtype()).to_vector<double>(),
+                    dtype == DType::F16 ? 2e-3 : 2e-2);
+      }
+    }
+  });
+}
+
 TEST_CASE("special values come out as in the reference") {
   for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937& random) {
     if (!is_small(inputs)) return;

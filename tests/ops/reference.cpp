@@ -142,6 +142,27 @@ Array softmax(const Array& x, int axis) {
   return map(log_softmax(x, axis), [](double y) { return std::exp(y); });
 }
 
+Array logsumexp(const Array& x, int axis) {
+  const auto add_logs = [](double a, double b) {
+    if (std::isnan(a + b)) return std::nan("");
+    return a == -HUGE_VAL ? b : std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+  };
+  const Array checked =
+      map(x, [](double value) { return value == HUGE_VAL ? std::nan("") : value; });
+  return {without(x.shape, axis), fold(checked, axis, -HUGE_VAL, add_logs).values};
+}
+
+Array softmax_backward(const Array& p, const Array& dp, int axis) {
+  const Array dot = fold(zip(p, dp, std::multiplies{}), axis, 0, std::plus{});
+  return zip(p, zip(dp, dot, std::minus{}), std::multiplies{});
+}
+
+Array log_softmax_backward(const Array& y, const Array& dy, int axis) {
+  const Array spread = zip(y, fold(dy, axis, 0, std::plus{}),
+                           [](double one, double sum) { return std::exp(one) * sum; });
+  return zip(dy, spread, std::minus{});
+}
+
 Array attention(const Array& q, const Array& k, const Array& v, bool causal,
                 const Index& key_lengths, const Array& mask) {
   const Array products = matmul(q, transpose(k, 2, 3));

@@ -28,6 +28,9 @@ Array linear(const Array& x, const Array& weight, const Array& bias = {{}, {0}})
 Array layer_norm(const Array& x, const Array& weight, const Array& bias = {{}, {0}});
 Array log_softmax(const Array& x, int axis);
 Array softmax(const Array& x, int axis);
+Array logsumexp(const Array& x, int axis);
+Array softmax_backward(const Array& p, const Array& dp, int axis);
+Array log_softmax_backward(const Array& y, const Array& dy, int axis);
 Array attention(const Array& q, const Array& k, const Array& v, bool causal,
                 const Index& key_lengths, const Array& mask = {{}, {0}});
 /// One loss for each label; 0 where it is -100.

@@ -65,7 +65,7 @@ class Nmt(unittest.TestCase):
         self.assertGreater(float(score), 80)
 
     def test_one_line_out_for_each_line_in(self):
-        text = "\ufefftwo\r\n\n  \n" + "one " * 300 + "\nfive"
+        text = "\ufeff two  \r\n\n  \n" + "one " * 300 + "\nfive"
         done = nmt("translate", "--model", self.model, "--beam", 1, stdin=text.encode())
         lines = done.stdout.decode().split("\n")
         self.assertEqual(lines[:3] + lines[4:], ["zwei", "", "", "fünf", ""])
@@ -156,6 +156,11 @@ class Nmt(unittest.TestCase):
 class Examples(unittest.TestCase):
     def test_the_teaching_program_learns(self):
         self.assertIn(b"[[6, 2, 9, 5, 1, 4, 1, 3]]", subprocess.check_output(BIN / "weft-reverse"))
+
+    def test_a_student_learns_more_from_top_k_than_from_labels(self):
+        output = subprocess.check_output(BIN / "weft-distil", text=True)
+        from_best, from_top = map(float, re.findall(r"divergence ([\d.]+)", output))
+        self.assertLess(from_top, 0.8 * from_best)
 
     def test_the_readme_shows_it(self):
         self.assertIn((ROOT / "examples/reverse.cpp").read_text(), (ROOT / "README.md").read_text())

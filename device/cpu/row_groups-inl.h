@@ -1,0 +1,164 @@
+// The two ways to put rows of classes into vectors. The softmax and loss kernels are written once,
+// against what both offer. What is worked out for a row comes back in every lane that belongs to
+// it.
+#if defined(WEFT_ROW_GROUPS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef WEFT_ROW_GROUPS_INL
+#undef WEFT_ROW_GROUPS_INL
+#else
+#define WEFT_ROW_GROUPS_INL
+#endif
+
+#include <weft/device/cpu/simd-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace weft::cpu::HWY_NAMESPACE {
+
+/// Memory that will soon be read or written, with the bytes from one vector to the next and from
+/// one group to the next.
+struct Upcoming {
+  const std::byte* start = nullptr;
+  int64_t step = 0, group_step = 0;
+
+  HWY_INLINE void fetch(int64_t vector) const {
+    if (start != nullptr) __builtin_prefetch(start + vector * step, 0, 2);
+  }
+};
+
+template <class T>
+struct GroupBase {
+  int64_t classes;
+  int64_t first_row, rows;
+  const T* inputs[2];
+  Upcoming upcoming[3];  ///< the next tile's inputs, and this one's destination
+  T* output;             ///< may be the first input
+  T* spare[2];
+  bool past_cache;
+
+  /// Moves on to the next panel of a tile, which holds `width` rows and is `stride` elements along.
+  HWY_INLINE void next(int64_t width, int64_t stride) {
+    first_row += width;
+    if (width == 1) return;  // such a tile is a single row
+    for (const T*& input : inputs) input += input != nullptr ? stride : 0;
+    output += output != nullptr ? stride : 0;
+    for (Upcoming& memory : upcoming) memory.start += memory.group_step;
+  }
+};
+
+/// One row, with the lanes along its classes.
+template <class T>
+struct OneRow : GroupBase<T> {
+  using V = Vec<T>;
+  static constexpr int64_t width = 1;
+  using GroupBase<T>::classes, GroupBase<T>::first_row;
+
+  template <class Term>
+  HWY_INLINE V sum(const Term& term) const {
+    return sum_over<T>(classes, term);
+  }
+  HWY_INLINE V largest(const T* array) const { return max_over(array, classes); }
+
+  HWY_INLINE Mask<T> all_equal(const T* array, double value) const {
+    const typename V::Tag tag;
+    WholeLanes<T> lanes{0};
+    while (lanes.at + V::lanes <= classes && hn::AllTrue(tag, lanes.load(array) == V(value)))
+      lanes.at += V::lanes;
+    const bool all = std::all_of(array + lanes.at, array + classes,
+                                 [&](T x) { return x == static_cast<T>(value); });
+    return hn::FirstN(tag, all ? V::lanes : 0);
+  }
+
+  template <class Value>
+  HWY_INLINE void write(const Value& value) const {
+    write_all(this->output, classes, this->past_cache, value);
+  }
+
+  template <class Lanes>
+  HWY_INLINE V per_class(Lanes lanes, const T* values) const {
+    return lanes.load(values);
+  }
+  HWY_INLINE V per_row(const T* values) const { return V(values[first_row]); }
+  HWY_INLINE void store_per_row(T* values, V value) const { values[first_row] = first_lane(value); }
+};
+
+/// A row in each lane, stored as [classes, lanes]. Nothing is summed across lanes, which makes this
+/// the faster way for short rows, and for rows whose classes lie apart in memory.
+template <class T>
+struct RowPerLane : GroupBase<T> {
+  using V = Vec<T>;
+  static constexpr int64_t width = V::lanes;
+  using GroupBase<T>::classes, GroupBase<T>::first_row, GroupBase<T>::rows;
+
+  template <class Term>
+  HWY_INLINE V sum(const Term& term) const {
+    constexpr int64_t block = 256;  // so that the rounding error grows slowly with the count
+    V total;
+    for (int64_t first = 0; first < classes; first += block) {
+      V part;
+      const int64_t last = std::min(first + block, classes);
+      for (int64_t c = first; c < last; ++c) part = part + term(WholeLanes<T>{c * width});
+      total = total + part;
+    }
+    return total;
+  }
+
+  HWY_INLINE V largest(const T* array) const {
+    V result(-infinity);
+    for (int64_t c = 0; c < classes; ++c) result = max(result, load_vector(array + c * width));
+    return result;
+  }
+
+  HWY_INLINE Mask<T> all_equal(const T* array, double value) const {
+    const typename V::Tag tag;
+    Mask<T> all = hn::FirstN(tag, rows);
+    for (int64_t c = 0; c < classes && !hn::AllFalse(tag, all); ++c) {
+      all = hn::And(all, load_vector(array + c * width) == V(value));
+    }
+    return all;
+  }
+
+  template <class Value>
+  HWY_INLINE void write(const Value& value) const {
+    T* to = this->output;
+    for (WholeLanes<T> lanes{0}; lanes.at < classes * width; lanes.at += width)
+      lanes.store(to, value(lanes));
+  }
+
+  template <class Lanes>
+  HWY_INLINE V per_class(Lanes lanes, const T* values) const {
+    return V(values[lanes.at / width]);
+  }
+  HWY_INLINE V per_row(const T* values) const {
+    return PartialLanes<T>{first_row, rows}.load(values);
+  }
+  HWY_INLINE void store_per_row(T* values, V value) const {
+    PartialLanes<T>{first_row, rows}.store(values, value);
+  }
+};
+
+/// Each row's shift, and the sum of its exponentials.
+template <class T>
+struct Exponentials {
+  Vec<T> shift, total;
+};
+
+/// Takes the first input as logits, and keeps their exponentials in `kept` unless that is null.
+/// This is the pass with the most arithmetic, so it keeps memory busy with what comes next.
+template <class T, template <class> class Group>
+HWY_INLINE Exponentials<T> exponentiate(const Group<T>& group, std::type_identity_t<T>* kept) {
+  const T* x = group.inputs[0];
+  const Upcoming upcoming[] = {group.upcoming[0], group.upcoming[1], group.upcoming[2]};
+  const Vec<T> shift = softmax_shift(group.largest(x));
+  const Vec<T> total = group.sum([&](auto lanes) WEFT_INLINED {
+    for (const Upcoming& memory : upcoming)
+      memory.fetch(static_cast<std::uint64_t>(lanes.at) / Vec<T>::lanes);
+    const Vec<T> e = exp_nonpositive(lanes.load(x) - shift);
+    if (kept != nullptr) lanes.store(kept, e);
+    return e;
+  });
+  return {shift, total};
+}
+
+}  // namespace weft::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

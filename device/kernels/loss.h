@@ -1,0 +1,39 @@
+#pragma once
+
+#include <weft/device/kernels/gold.h>
+#include <weft/device/loss_rules.h>
+
+namespace weft {
+
+/// Each row's loss, its gradient, or both in one visit; each times the row's share.
+struct LossArgs {
+  DType dtype;
+  RowLayout layout;
+  Loss rule;
+  Scores kind;
+  const void* scores;
+  GoldInput gold;
+  const void* shares;
+  void* losses;  ///< null if not wanted
+  GradientOf gradient_of;
+  Output gradient;  ///< in the scores' dtype and layout, or the dense gold's; may be the scores
+};
+
+/// Multiplies in place. Zeros stay zero whatever the factor, and a single factor of 1 costs
+/// nothing.
+struct ScaleArgs {
+  DType dtype;
+  int64_t count;
+  const void* factors;  ///< in the compute dtype
+  bool one_factor;
+  void* x;
+};
+
+struct LossKernels {
+  Kernel<LossArgs> evaluate;
+  Kernel<ScaleArgs> scale;
+  /// How many rows of logits a fused projection and loss should hold at a time.
+  int64_t (*logit_rows)(int64_t classes, DType dtype);
+};
+
+}  // namespace weft
