@@ -70,22 +70,29 @@ HWY_INLINE void cross_entropy_by_entries(const LossArgs& args, const OneRow<T>& 
     loss = loss + loss_term(rule, scores.y(PartialLanes<T>{category, 1}), V(kept * value));
     total_gold = total_gold + V(kept * value);
   });
-  if (args.losses != nullptr) {
-    if (args.gold.smoothing > 0)
-      loss = loss - row.sum([&](auto lanes) WEFT_INLINED { return spread * scores.y(lanes); });
-    row.store_per_row(as<T>(args.losses), share * loss);
-  }
-  if (row.output == nullptr) return;
 
-  const V factor = select(scores.masked(), V(0), share);
-  const V coupling = factor * total_gold;
-  const V elsewhere = factor * spread;
-  row.write([&](auto lanes) WEFT_INLINED {
-    return logit_gradient(rule, scores.p(lanes), elsewhere, coupling);
-  });
-  for_each_entry<T>(args.gold, row.first_row, [&](int64_t category, T value) WEFT_INLINED {
-    row.output[category] -= first_lane(factor) * kept * value;
-  });
+  // Smoothing's part of the loss is gathered while the gradient is written, which waits on memory.
+  const bool smooths = args.losses != nullptr && args.gold.smoothing > 0;
+  V spread_loss;
+  const auto gather = [&](auto lanes) WEFT_INLINED {
+    spread_loss = fma(spread, lanes.only(scores.y(lanes), 0), spread_loss);
+  };
+  if (row.output != nullptr) {
+    const V factor = select(scores.masked(), V(0), share);
+    const V coupling = factor * total_gold;
+    const V elsewhere = factor * spread;
+    row.write([&](auto lanes) WEFT_INLINED {
+      if (smooths) gather(lanes);
+      return logit_gradient(rule, scores.p(lanes), elsewhere, coupling);
+    });
+    for_each_entry<T>(args.gold, row.first_row, [&](int64_t category, T value) WEFT_INLINED {
+      row.output[category] -= first_lane(factor) * kept * value;
+    });
+  } else if (smooths) {
+    for_lanes<T>(row.classes, gather);
+  }
+  if (args.losses != nullptr)
+    row.store_per_row(as<T>(args.losses), share * (loss - sum_of_lanes(spread_loss)));
 }
 
 /// The group's gold, laid out like its scores. Entries are spread over a row that stays in the
