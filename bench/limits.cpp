@@ -7,7 +7,7 @@
 #define HWY_TARGET_INCLUDE "bench/limits.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/device/cpu/simd-inl.h>
+#include <weft/device/cpu/row_groups-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -37,10 +37,9 @@ bench::Workload copy() {
   const Tensor from = ones({count});
   const Tensor to = empty({count});
   const auto run = [=] {
-    parallel_for(count, 1, [&](Range range) {
-      const float* source = from.data<float>() + range.begin;
-      write_all(to.mutable_data<float>() + range.begin, range.size(), true,
-                [&](auto lanes) WEFT_INLINED { return lanes.load(source); });
+    parallel_for(count / Floats::lanes, Floats::lanes, [&](Range vectors) {
+      const Outgoing<float> all{from.data<float>(), to.mutable_data<float>(), vectors.end};
+      for (int64_t vector = vectors.begin; vector < vectors.end; ++vector) all.send(vector);
       hwy::FlushStream();
     });
   };

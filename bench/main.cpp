@@ -43,6 +43,9 @@ int main(int argc, char** argv) {
     command.add_option("name", names, bench::workload_names())->required();
     command.add_option("--seconds", seconds, "How long to time each one")
         ->check(CLI::Range(0.0, 3600.0));
+    command.add_flag_callback(
+        "--vendor-softmax", [] { set_softmax_implementation(SoftmaxImplementation::Vendor); },
+        "Use oneDNN's or cuDNN's softmax");
     command.read(argc, argv);
 
     for (const std::string& name : names) {

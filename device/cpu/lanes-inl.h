@@ -137,25 +137,6 @@ HWY_INLINE Vec<T> max_over(const T* array, std::int64_t count) {
   return max_of_lanes(largest);
 }
 
-/// Stores `value(lanes)` over `count` elements. `past_cache` saves reading each line before it is
-/// written, which pays when the array is too large to stay in the cache; follow it by
-/// hwy::FlushStream().
-template <class T, class Value>
-HWY_INLINE void write_all(T* array, std::int64_t count, bool past_cache, const Value& value) {
-  const auto store = [&](auto lanes) WEFT_INLINED { lanes.store(array, value(lanes)); };
-  std::int64_t at = 0;
-  if (past_cache) {
-    constexpr std::int64_t width = Vec<T>::lanes;
-    const std::int64_t misalignment = reinterpret_cast<std::uintptr_t>(array) / sizeof(T) % width;
-    at = std::min(count, (width - misalignment) % width);
-    for_lanes<T>(at, store);
-    for (; at + width <= count; at += width) {
-      hn::Stream(value(WholeLanes<T>{at}).raw, hn::ScalableTag<T>(), array + at);
-    }
-  }
-  for_lanes<T>(at, count, store);
-}
-
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

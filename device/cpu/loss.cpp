@@ -18,9 +18,7 @@ class Distribution {
   template <class Group>
   HWY_INLINE Distribution(const Group& group, bool needs_p) : x_(group.inputs[0]) {
     if constexpr (Kind == Scores::Logits) {
-      const bool output_is_free =
-          group.output != nullptr && group.output != x_ && !group.past_cache;
-      T* kept = output_is_free ? group.output : group.spare[0];
+      T* kept = group.output != x_ ? group.output : group.spare[0];
       const Exponentials<T> sums = exponentiate(group, needs_p ? kept : nullptr);
       exponentials_ = kept;
       shift_ = sums.shift;
@@ -71,7 +69,7 @@ HWY_INLINE void cross_entropy_by_entries(const LossArgs& args, const OneRow<T>& 
     total_gold = total_gold + V(kept * value);
   });
 
-  // Smoothing's part of the loss is gathered while the gradient is written, which waits on memory.
+  // Smoothing's part of the loss is gathered while the gradient is written, which saves a pass.
   const bool smooths = args.losses != nullptr && args.gold.smoothing > 0;
   V spread_loss;
   const auto gather = [&](auto lanes) WEFT_INLINED {
@@ -81,10 +79,11 @@ HWY_INLINE void cross_entropy_by_entries(const LossArgs& args, const OneRow<T>& 
     const V factor = select(scores.masked(), V(0), share);
     const V coupling = factor * total_gold;
     const V elsewhere = factor * spread;
-    row.write([&](auto lanes) WEFT_INLINED {
+    const auto gradient = [&](auto lanes) WEFT_INLINED {
       if (smooths) gather(lanes);
       return logit_gradient(rule, scores.p(lanes), elsewhere, coupling);
-    });
+    };
+    Kind == Scores::Logits ? row.write(gradient) : row.write(with_traffic(row, gradient));
     for_each_entry<T>(args.gold, row.first_row, [&](int64_t category, T value) WEFT_INLINED {
       row.output[category] -= first_lane(factor) * kept * value;
     });
@@ -102,7 +101,7 @@ HWY_NOINLINE const T* gold_values(const LossArgs& args, const Group<T>& group) {
   if (args.gold.dense != nullptr) return group.inputs[1];
   constexpr int64_t width = Group<T>::width;
   T* values = group.spare[1];
-  write_all(values, group.classes * width, false, [](auto) WEFT_INLINED { return Vec<T>(0); });
+  std::fill_n(values, group.classes * width, T(0));
   for (int64_t lane = 0; lane < group.rows; ++lane) {
     const int64_t row = group.first_row + lane;
     if (as<T>(args.shares)[row] == 0) continue;
@@ -136,13 +135,14 @@ HWY_NOINLINE void apply_rule(const LossArgs& args, const Group<T> group) {
     return is_logarithmic(rule) ? scores.y(lanes) : scores.p(lanes);
   };
   const auto write = [&](Mask<T> zero, const auto& gradient) WEFT_INLINED {
-    group.write([&](auto lanes)
-                    WEFT_INLINED { return select(zero, V(0), share * gradient(lanes)); });
+    group.write(with_traffic(group, [&](auto lanes) WEFT_INLINED {
+      return select(zero, V(0), share * gradient(lanes));
+    }));
   };
 
   if (args.losses != nullptr) {
-    const V loss =
-        group.sum([&](auto lanes) WEFT_INLINED { return loss_term(rule, score(lanes), g(lanes)); });
+    const V loss = group.sum(with_traffic(
+        group, [&](auto lanes) WEFT_INLINED { return loss_term(rule, score(lanes), g(lanes)); }));
     group.store_per_row(as<T>(args.losses), select(padding, V(0), share * loss));
   }
   if (group.output == nullptr) return;
@@ -158,8 +158,9 @@ HWY_NOINLINE void apply_rule(const LossArgs& args, const Group<T> group) {
   } else {
     V coupling;
     if (rule != Loss::SquaredErrorShortcut) {
-      coupling = group.sum(
-          [&](auto lanes) WEFT_INLINED { return coupling_term(rule, scores.p(lanes), g(lanes)); });
+      coupling = group.sum(with_traffic(group, [&](auto lanes) WEFT_INLINED {
+        return coupling_term(rule, scores.p(lanes), g(lanes));
+      }));
     }
     write(hn::Or(padding, scores.masked()), [&](auto lanes) WEFT_INLINED {
       return logit_gradient(rule, scores.p(lanes), g(lanes), coupling);

@@ -27,8 +27,10 @@ HWY_INLINE void pair_up(const Panels panels, Range tile, S* tensor, T* panel,
   } else if (panels.width == 1) {
     for (int64_t c = 0; c < classes; ++c) by_element(start[c * inner], panel[c]);
   } else if (panels.side_by_side()) {
+    constexpr int64_t classes_ahead = 8;
     for (int64_t c = 0; c < classes; ++c, start += inner, panel += lane_count) {
       for_lanes<T>(tile.size(), [&](auto lanes) WEFT_INLINED {
+        __builtin_prefetch(start + classes_ahead * inner + lanes.at);
         by_vector(lanes, start, panel + lanes.at / lane_count * panels.stride);
       });
     }

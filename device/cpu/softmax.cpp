@@ -17,7 +17,7 @@ bool goes_to_onednn(DType dtype, const RowLayout& layout) {
 
 template <class T, template <class> class Group>
 HWY_INLINE void softmax(const Group<T>& group) {
-  T* kept = group.past_cache ? group.spare[0] : group.output;
+  T* kept = group.output;
   const Vec<T> scale = softmax_scale(exponentiate(group, kept).total);
   group.write([&](auto lanes) WEFT_INLINED { return lanes.load(kept) * scale; });
 }
@@ -41,12 +41,12 @@ HWY_INLINE void hardmax(const Group<T>& group) {
   store_vector(largest, group.largest(x) + zero_or_nan);
   int64_t first[width] = {};
   for (int64_t lane = 0; lane < group.rows; ++lane) {
-    while (first[lane] < group.classes && x[first[lane] * width + lane] != largest[lane])
+    while (first[lane] < group.classes && x[first[lane] * group.step + lane] != largest[lane])
       ++first[lane];
   }
   group.write([&](auto) WEFT_INLINED { return zero_or_nan; });
   for (int64_t lane = 0; lane < group.rows; ++lane) {
-    if (first[lane] < group.classes) group.output[first[lane] * width + lane] = 1;
+    if (first[lane] < group.classes) group.output[first[lane] * group.step + lane] = 1;
   }
 }
 
@@ -58,14 +58,14 @@ void forward(const SoftmaxArgs& args) {
     return onednn_softmax(args);
   }
   const Output y{kind == Normalization::LogSumExp ? nullptr : args.y};
-  for_each_group<T>({args.layout, {{args.x, args.dtype}, {}}, y, args.dtype},
-                    [&](const auto& group) WEFT_INLINED {
-                      if (kind == Normalization::Softmax) return softmax(group);
-                      if (kind == Normalization::LogSoftmax) return log_softmax(group);
-                      if (kind == Normalization::Hardmax) return hardmax(group);
-                      const Exponentials<T> sums = exponentiate(group, nullptr);
-                      group.store_per_row(as<T>(args.y), sums.shift + log(sums.total));
-                    });
+  const RowOperands operands{args.layout, {{args.x, args.dtype}, {}}, y, args.dtype, false};
+  for_each_group<T>(operands, [&](const auto& group) WEFT_INLINED {
+    if (kind == Normalization::Softmax) return softmax(group);
+    if (kind == Normalization::LogSoftmax) return log_softmax(group);
+    if (kind == Normalization::Hardmax) return hardmax(group);
+    const Exponentials<T> sums = exponentiate(group, nullptr);
+    group.store_per_row(as<T>(args.y), sums.shift + log(sums.total));
+  });
 }
 
 template <class T>
@@ -79,7 +79,7 @@ void backward(const SoftmaxBackwardArgs& args) {
   }
   const bool logarithmic = args.logarithmic;
   const RowOperands operands{
-      args.layout, {{args.y, args.dtype}, {args.dy, args.dtype}}, args.dx, args.dtype};
+      args.layout, {{args.y, args.dtype}, {args.dy, args.dtype}}, args.dx, args.dtype, false};
   for_each_group<T>(operands, [&](const auto& group) WEFT_INLINED {
     const T* y = group.inputs[0];
     const T* dy = group.inputs[1];
@@ -90,9 +90,9 @@ void backward(const SoftmaxBackwardArgs& args) {
       return logarithmic ? lanes.load(dy)
                          : select(lanes.load(y) == V(0), V(0), lanes.load(dy));  // 0 * inf is 0
     };
-    const V sum = group.sum([&](auto lanes) WEFT_INLINED {
+    const V sum = group.sum(with_traffic(group, [&](auto lanes) WEFT_INLINED {
       return logarithmic ? upstream(lanes) : upstream(lanes) * lanes.load(y);
-    });
+    }));
     group.write([&](auto lanes) WEFT_INLINED {
       return select(silent, V(0),
                     logarithmic ? log_softmax_gradient(lanes.load(y), upstream(lanes), sum)
