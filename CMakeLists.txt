@@ -6,6 +6,7 @@ project(weft VERSION ${version} LANGUAGES CXX)
 
 option(WEFT_BUILD_PROGRAMS "Build the trainers, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_CUDA "Build for NVIDIA GPUs, if the toolkit and cuDNN are found" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -18,7 +19,7 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
-add_compile_options(-Wall -Wextra -Wpedantic $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;$<$<BOOL:${WEFT_WERROR}>:-Werror>>")
 if(WEFT_SANITIZE)
   add_compile_definitions(WEFT_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
@@ -39,25 +40,35 @@ foreach(entry IN LISTS WEFT_LAYERS WEFT_ROOT_HEADERS)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${WEFT_INCLUDE_DIR}/weft/${entry}" SYMBOLIC)
 endforeach()
 
+# All but the CUDA back end, for which the tests have a stand-in.
 list(TRANSFORM WEFT_LAYERS APPEND "/*.cpp" OUTPUT_VARIABLE source_patterns)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${source_patterns})
-add_library(weft ${sources})
+file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${source_patterns})
+list(FILTER sources EXCLUDE REGEX "^device/(cuda/|no_cuda)")
+add_library(weft-common OBJECT ${sources})
+add_library(weft $<TARGET_OBJECTS:weft-common>)
 add_library(weft::weft ALIAS weft)
-set_target_properties(weft PROPERTIES POSITION_INDEPENDENT_CODE ON)
-target_compile_features(weft PUBLIC cxx_std_20)
-target_compile_options(weft PRIVATE -fno-semantic-interposition)
-target_include_directories(weft PUBLIC "$<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>")
-target_include_directories(weft SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
-target_link_libraries(weft
-  PUBLIC fmt::fmt
-  PRIVATE spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
-          PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2
-          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
+# weft_library_settings(TARGET): for each target that compiles or links the library's code.
+function(weft_library_settings target)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
+  target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>")
+  target_include_directories(${target} SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
+  target_link_libraries(${target}
+    PUBLIC fmt::fmt
+    PRIVATE spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
+            PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2
+            $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endfunction()
+weft_library_settings(weft-common)
+weft_library_settings(weft)
+include(cmake/WeftCuda.cmake)
 
 # Left out: targets that add build time and no speed, and those whose vectors have no fixed size.
 set(WEFT_HIGHWAY_TARGETS
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
-target_compile_definitions(weft PRIVATE "${WEFT_HIGHWAY_TARGETS}")
+target_compile_definitions(weft-common PRIVATE "${WEFT_HIGHWAY_TARGETS}")
 
 include(cmake/WeftInstall.cmake)
 

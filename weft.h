@@ -6,10 +6,12 @@
 #include <weft/autograd/gradcheck.h>
 #include <weft/autograd/mode.h>
 #include <weft/autograd/xlink.h>
+#include <weft/core/each_run.h>
 #include <weft/core/error.h>
 #include <weft/core/gold.h>
 #include <weft/core/log.h>
 #include <weft/core/memory_pool.h>
+#include <weft/core/stream.h>
 #include <weft/core/tensor.h>
 #include <weft/core/version.h>
 #include <weft/device/cpu/isa.h>
@@ -37,6 +39,7 @@
 #include <weft/nn/translation/training.h>
 #include <weft/nn/translation/translate.h>
 #include <weft/ops/attention.h>
+#include <weft/ops/captured.h>
 #include <weft/ops/create.h>
 #include <weft/ops/elementwise.h>
 #include <weft/ops/in_place.h>

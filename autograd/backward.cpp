@@ -127,7 +127,8 @@ void run_backward(const Tensor& result, const Tensor& upstream, Goal& goal) {
     ResultGradient& gradient =
         pending.try_emplace(input.link.get(), ResultGradient{input.shape, input.options})
             .first->second;
-    return {&gradient.dense, &gradient.deferred};
+    constexpr int most_narrow_terms = 3;  // queries, keys and values
+    return {&gradient.dense, &gradient.deferred, ++gradient.terms <= most_narrow_terms};
   };
 
   Tensor first = first_gradient(result, upstream);

@@ -33,7 +33,7 @@ void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const Gra
     for (Tensor* sum : step.unwritten_) *sum = {};  // never leave uninitialised gradients about
     throw;
   }
-  for (auto& [input, term] : step.narrow_terms_) step.add(input, std::move(term));
+  for (auto& [input, term] : step.later_terms_) step.add(input, std::move(term));
 }
 
 const Tensor& BackwardStep::packed_upstream() { return upstream_ = launch::packed(upstream_); }
@@ -43,7 +43,7 @@ void BackwardStep::add(int input, Tensor gradient) {
   WEFT_CHECK(gradient.shape() == shape(input),
              "backward: {} gave a gradient of shape {} to an input of shape {}", link_.name(),
              gradient.shape(), shape(input));
-  accumulate_gradient(*sums_[input].dense, std::move(gradient));
+  accumulate_gradient(*sums_[input].dense, std::move(gradient), sums_[input].may_stay_narrow);
 }
 
 void BackwardStep::defer(int input, DeferredGradient part) {
@@ -51,12 +51,21 @@ void BackwardStep::defer(int input, DeferredGradient part) {
 }
 
 Output BackwardStep::output(int input) {
+  return output_as(input, link_.inputs()[input].options.dtype);
+}
+
+Output BackwardStep::wide_output(int input) {
+  return output_as(input, compute_dtype(link_.inputs()[input].options.dtype));
+}
+
+Output BackwardStep::output_as(int input, DType dtype) {
   if (!wants(input)) return {};
-  const TensorOptions& options = link_.inputs()[input].options;
-  if (options.dtype != compute_dtype(options.dtype)) {
-    return {narrow_terms_.emplace_back(input, empty(shape(input), options)).second.mutable_bytes()};
-  }
+  const TensorOptions options{dtype, link_.inputs()[input].options.device};
   Tensor& sum = *sums_[input].dense;
+  if ((is_narrow(dtype) && !sums_[input].may_stay_narrow) ||
+      (sum.defined() && sum.dtype() != dtype)) {
+    return {later_terms_.emplace_back(input, empty(shape(input), options)).second.mutable_bytes()};
+  }
   const bool accumulate = sum.defined();
   if (!accumulate) {
     sum = empty(shape(input), options);

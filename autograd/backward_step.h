@@ -30,6 +30,8 @@ class BackwardStep {
   /// Contiguous memory for a kernel to write an input's gradient to, or to add it to if one is
   /// there already. Null if it is not wanted.
   Output output(int input);
+  /// The same in the compute dtype, for a kernel that sums 16-bit values in f32 anyway.
+  Output wide_output(int input);
   /// An input's gradient so far, for adding to part of it: contiguous, in the compute dtype, and
   /// zero if there is none.
   const Tensor& running_sum(int input);
@@ -37,12 +39,14 @@ class BackwardStep {
  private:
   BackwardStep(XLink& link, std::span<const GradientSum> sums);
 
+  Output output_as(int input, DType dtype);
+
   XLink& link_;
   Tensor upstream_;
   std::span<const GradientSum> sums_;
   std::vector<XLink::Saved> saved_;
   std::vector<Tensor*> unwritten_;
-  std::vector<std::pair<int, Tensor>> narrow_terms_;  // f16 or bf16, to be added up in f32
+  std::vector<std::pair<int, Tensor>> later_terms_;  // not in the dtype of their sums
 };
 
 }  // namespace weft

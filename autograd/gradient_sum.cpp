@@ -3,13 +3,15 @@
 
 namespace weft {
 
-void accumulate_gradient(Tensor& sum, Tensor gradient) {
+void accumulate_gradient(Tensor& sum, Tensor gradient, bool may_stay_narrow) {
   if (!sum.defined()) {
     sum = std::move(gradient);
     return;
   }
-  for (Tensor* term : {&sum, &gradient})
-    *term = launch::converted(*term, compute_dtype(term->dtype()));
+  if (!may_stay_narrow || sum.dtype() != gradient.dtype()) {
+    for (Tensor* term : {&sum, &gradient})
+      *term = launch::converted(*term, compute_dtype(term->dtype()));
+  }
   Tensor total = sum.is_own_block()        ? sum
                  : gradient.is_own_block() ? gradient
                                            : empty(sum.shape(), sum.options());

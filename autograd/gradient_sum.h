@@ -20,14 +20,16 @@ struct DeferredGradient {
 };
 
 /// Adds `gradient` to `sum`, in place where nobody else can see the change. A sum of 16-bit
-/// gradients becomes f32 with its second term.
-void accumulate_gradient(Tensor& sum, Tensor gradient);
+/// gradients becomes f32 with its second term, unless it may stay narrow.
+void accumulate_gradient(Tensor& sum, Tensor gradient, bool may_stay_narrow = false);
 
 /// Where the gradient of one of a link's inputs gathers. Both are null if it is not wanted, and
 /// `deferred` is for a leaf.
 struct GradientSum {
   Tensor* dense = nullptr;
   std::vector<DeferredGradient>* deferred = nullptr;
+  /// For the first few terms of a result's gradient, which lose little by being added in 16 bits.
+  bool may_stay_narrow = false;
 };
 
 /// All that has reached a link's result.
@@ -36,6 +38,7 @@ struct ResultGradient {
   TensorOptions options;
   Tensor dense{};
   std::vector<DeferredGradient> deferred{};
+  int terms = 0;
 
   /// The parts added up.
   Tensor total() const;

@@ -8,5 +8,6 @@ install(FILES ${WEFT_ROOT_HEADERS} DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}/weft
 set(config_dir "${CMAKE_INSTALL_LIBDIR}/cmake/weft")
 install(EXPORT weftTargets NAMESPACE weft:: DESTINATION "${config_dir}")
 write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES cmake/weftConfig.cmake cmake/WeftDependencies.cmake
+configure_file(cmake/weftConfig.cmake weftConfig.cmake @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/weftConfig.cmake" cmake/WeftDependencies.cmake
   "${PROJECT_BINARY_DIR}/weftConfigVersion.cmake" DESTINATION "${config_dir}")

@@ -1,2 +1,5 @@
 include("${CMAKE_CURRENT_LIST_DIR}/WeftDependencies.cmake")
+if(@WEFT_HAS_CUDA@)
+  find_package(CUDAToolkit @CUDAToolkit_VERSION_MAJOR@ REQUIRED)
+endif()
 include("${CMAKE_CURRENT_LIST_DIR}/weftTargets.cmake")

@@ -1,9 +1,15 @@
 #include <weft/core/check.h>
+#include <weft/core/cuda_hooks.h>
 #include <weft/core/device.h>
 
 #include <charconv>
 
 namespace weft {
+namespace {
+
+thread_local Device chosen_device = Device::cpu();
+
+}  // namespace
 
 Device Device::parse(std::string_view name) {
   if (name == "cpu") return cpu();
@@ -21,9 +27,27 @@ std::string to_string(Device device) {
   return device.kind == Device::Kind::Cpu ? "cpu" : fmt::format("cuda:{}", device.index);
 }
 
+int cuda_device_count() { return cuda::census().count; }
+
 void check_available(Device device) {
-  WEFT_CHECK(device == Device::cpu(), "device {} is not available: this build runs on the CPU only",
-             device);
+  if (device == Device::cpu()) return;
+  WEFT_CHECK(
+      device.kind == Device::Kind::Cuda && device.index >= 0 && device.index < cuda_device_count(),
+      "device {} is not available: {}", device, cuda::census().reason);
 }
+
+DeviceQueues* device_queues(Device device) {
+  check_available(device);
+  return device == Device::cpu() ? nullptr : &cuda::queues(device.index);
+}
+
+Device default_device() { return chosen_device; }
+
+UseDevice::UseDevice(Device device) : outer_(chosen_device) {
+  check_available(device);
+  chosen_device = device;
+}
+
+UseDevice::~UseDevice() { chosen_device = outer_; }
 
 }  // namespace weft

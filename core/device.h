@@ -23,7 +23,24 @@ struct Device {
 
 std::string to_string(Device device);
 
-/// Throws unless this build can run on `device`.
+/// How many GPUs can be used: 0 without a driver, or in a build without CUDA.
+int cuda_device_count();
+/// Throws, with the reason, unless ops can run on `device`.
 void check_available(Device device);
+
+/// Where this thread makes tensors, parameters and batches unless told otherwise: at first the CPU.
+Device default_device();
+
+/// While it lives, `device` is this thread's default.
+class UseDevice {
+ public:
+  explicit UseDevice(Device device);
+  UseDevice(const UseDevice&) = delete;
+  UseDevice& operator=(const UseDevice&) = delete;
+  ~UseDevice();
+
+ private:
+  Device outer_;
+};
 
 }  // namespace weft

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <weft/core/cuda_hooks.h>
 #include <weft/core/device_memory.h>
 
 #include <algorithm>
@@ -25,12 +26,12 @@ class HostMemory final : public DeviceMemory {
     if (head > 0) munmap(mapped, head);
     munmap(chunk + kept, huge_page - head);
     madvise(chunk, kept, MADV_HUGEPAGE);
-    mark(chunk, size, false);
+    mark(chunk, size, false, 0);
     return chunk;
   }
 
   void release(std::byte* chunk, std::size_t size) noexcept override {
-    mark(chunk, size, true);  // the address range may be mapped again by someone else
+    mark(chunk, size, true, 0);  // the address range may be mapped again by someone else
     munmap(chunk, whole_pages(size));
   }
 
@@ -41,7 +42,7 @@ class HostMemory final : public DeviceMemory {
   }
 
   void mark([[maybe_unused]] std::byte* start, [[maybe_unused]] std::size_t size,
-            [[maybe_unused]] bool in_use) noexcept override {
+            [[maybe_unused]] bool in_use, int /*stream*/) noexcept override {
 #ifdef WEFT_SANITIZE
     (in_use ? __asan_unpoison_memory_region : __asan_poison_memory_region)(start, size);
 #endif
@@ -59,6 +60,7 @@ class HostMemory final : public DeviceMemory {
 
 DeviceMemory& device_memory(Device device) {
   check_available(device);
+  if (device != Device::cpu()) return cuda::memory(device.index);
   static auto* host = new HostMemory;  // never destroyed: global tensors may outlive this file's
   return *host;
 }

@@ -70,6 +70,8 @@ constexpr DType compute_dtype(DType dtype) {
   return dtype == DType::F16 || dtype == DType::BF16 ? DType::F32 : dtype;
 }
 
+constexpr bool is_narrow(DType dtype) { return dtype != compute_dtype(dtype); }
+
 constexpr std::string_view to_string(DType dtype) {
   constexpr std::string_view names[] = {"f32", "f64", "f16", "bf16", "i32", "i64"};
   return names[static_cast<int>(dtype)];

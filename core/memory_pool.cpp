@@ -1,10 +1,15 @@
+#include <weft/core/capture.h>
 #include <weft/core/check.h>
 #include <weft/core/device_memory.h>
+#include <weft/core/device_queues.h>
 #include <weft/core/free_ranges.h>
 #include <weft/core/memory_pool.h>
+#include <weft/core/stream.h>
 
 #include <algorithm>
+#include <bit>
 #include <mutex>
+#include <optional>
 
 namespace weft {
 namespace {
@@ -14,6 +19,8 @@ constexpr std::size_t min_chunk_size = std::size_t{64} << 20;
 constexpr std::size_t small_block_size = std::size_t{64} << 10;
 
 thread_local UsePool* innermost_use = nullptr;
+
+std::uint64_t bit(int stream) { return std::uint64_t{1} << stream; }
 
 std::size_t padded(std::size_t size) {
   constexpr std::size_t unit = MemoryPool::alignment;
@@ -25,6 +32,7 @@ std::size_t padded(std::size_t size) {
 struct MemoryPool::State {
   struct Chunk {
     std::size_t size;
+    int stream;  ///< all work on its free ranges is queued here, or is waited for here
     FreeRanges free{size};
 
     bool unused() const { return free.best_fit(size) != 0; }
@@ -32,29 +40,33 @@ struct MemoryPool::State {
   using Chunks = std::map<std::byte*, Chunk>;
 
   explicit State(const PoolOptions& chosen)
-      : options(chosen), memory(device_memory(chosen.device)) {}
+      : options(chosen),
+        memory(device_memory(chosen.device)),
+        queues(device_queues(chosen.device)) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() { release_unused_chunks(); }
 
-  std::byte* allocate(std::size_t wanted) {
+  /// Returns the place, and its chunk's stream.
+  std::pair<std::byte*, int> allocate(std::size_t wanted) {
     const std::size_t size = padded(wanted);
+    const int stream = queues != nullptr ? Stream::current(options.device).index() : 0;
     const std::scoped_lock lock(mutex);
-    auto chunk = best_chunk(size);
-    if (chunk == chunks.end()) chunk = add_chunk(size);
+    auto chunk = best_chunk(size, stream);
+    if (chunk == chunks.end()) chunk = add_chunk(size, stream);
     const bool from_top = size < small_block_size && !options.arena;
     std::byte* data = chunk->first + chunk->second.free.take(size, from_top);
-    memory.mark(data, wanted, true);
+    memory.mark(data, wanted, true, chunk->second.stream);
     stats.in_use += size;
     stats.peak_in_use = std::max(stats.peak_in_use, stats.in_use);
     ++stats.allocations;
-    return data;
+    return {data, chunk->second.stream};
   }
 
-  void release(std::byte* data, std::size_t wanted) {
+  void release(std::byte* data, std::size_t wanted, int stream) {
     const std::size_t size = padded(wanted);
     const std::scoped_lock lock(mutex);
-    memory.mark(data, size, false);
+    if (!options.for_captures) memory.mark(data, size, false, stream);
     stats.in_use -= size;
     if (!options.arena) {
       auto& [start, chunk] = *std::prev(chunks.upper_bound(data));
@@ -64,10 +76,12 @@ struct MemoryPool::State {
     }
   }
 
-  Chunks::iterator best_chunk(std::size_t size) {
+  /// Any chunk would be safe, but another stream's would make this one wait for it.
+  Chunks::iterator best_chunk(std::size_t size, int stream) {
     auto best = chunks.end();
     std::size_t best_fit = SIZE_MAX;
     for (auto chunk = chunks.begin(); chunk != chunks.end(); ++chunk) {
+      if (chunk->second.stream != stream && options.capacity == 0) continue;
       if (const std::size_t fit = chunk->second.free.best_fit(size); fit != 0 && fit < best_fit) {
         best = chunk;
         best_fit = fit;
@@ -76,33 +90,48 @@ struct MemoryPool::State {
     return best;
   }
 
-  Chunks::iterator add_chunk(std::size_t needed) {
+  Chunks::iterator add_chunk(std::size_t needed, int stream) {
     std::size_t size = options.capacity / alignment * alignment;
     if (options.capacity == 0) {
       // Unused chunks were all too small. One chunk takes their place, so that growing requests
       // leave no trail behind and a repeated step soon stops asking.
-      size = std::max({needed, min_chunk_size, release_unused_chunks()});
+      size = std::max({needed, min_chunk_size, may_release() ? release_unused_chunks(stream) : 0});
     } else if (!chunks.empty() || needed > size) {
       fail_to_allocate(needed, fmt::format("the pool is capped at {}", options.capacity));
     }
     std::byte* start = memory.allocate(size);
+    if (start == nullptr && options.capacity == 0) {
+      if (may_release()) release_unused_chunks();
+      start = memory.allocate(size = needed);
+    }
     if (start == nullptr) fail_to_allocate(needed, "the device has no more");
     stats.reserved += size;
     ++stats.device_requests;
-    return chunks.emplace(start, Chunk{size}).first;
+    return chunks.emplace(start, Chunk{size, stream}).first;
   }
 
-  /// Returns the number of bytes released.
-  std::size_t release_unused_chunks() {
+  bool may_release() const {
+    return !options.for_captures && Capture::active(options.device) == nullptr;
+  }
+
+  /// Of one stream, or of all. Returns the number of bytes released.
+  std::size_t release_unused_chunks(std::optional<int> stream = {}) {
     const std::size_t before = stats.reserved;
-    std::erase_if(chunks, [this](const auto& entry) {
+    std::erase_if(chunks, [&](const auto& entry) {
       const auto& [start, chunk] = entry;
-      if (!chunk.unused()) return false;
+      if (!chunk.unused() || chunk.stream != stream.value_or(chunk.stream)) return false;
+      if (queues != nullptr) queues->finish(chunk.stream);
       memory.release(start, chunk.size);
       stats.reserved -= chunk.size;
       return true;
     });
     return before - stats.reserved;
+  }
+
+  /// Makes `stream` wait for each of the others that has its bit in `streams`.
+  void wait_for(std::uint64_t streams, int stream) const {
+    for (streams &= ~bit(stream); streams != 0; streams &= streams - 1)
+      queues->order(std::countr_zero(streams), stream);
   }
 
   [[noreturn]] void fail_to_allocate(std::size_t size, std::string_view cause) const {
@@ -112,15 +141,33 @@ struct MemoryPool::State {
 
   const PoolOptions options;
   DeviceMemory& memory;
+  DeviceQueues* queues;
   std::mutex mutex;
   Chunks chunks;
   PoolStats stats;
 };
 
-MemoryPool::Block::Block(MemoryPool& pool, std::size_t size)
-    : pool_(pool.state_), size_(size), data_(pool_->allocate(size)) {}
+MemoryPool::Block::Block(MemoryPool& pool, std::size_t size) : pool_(pool.state_), size_(size) {
+  std::tie(data_, home_) = pool_->allocate(size);
+  writer_ = home_;
+  users_.store(bit(home_), std::memory_order_relaxed);
+}
 
-MemoryPool::Block::~Block() { pool_->release(data_, size_); }
+MemoryPool::Block::~Block() {
+  pool_->wait_for(users_, home_);
+  pool_->release(data_, size_, home_);
+}
+
+void MemoryPool::Block::prepare_for(Access access) {
+  const int stream = Stream::current(pool_->options.device).index();
+  if (access == Access::Write) {
+    pool_->wait_for(users_.exchange(bit(stream)), stream);
+    writer_ = stream;
+  } else if ((users_ & bit(stream)) == 0) {
+    pool_->wait_for(bit(writer_), stream);
+    users_ |= bit(stream);
+  }
+}
 
 MemoryPool::MemoryPool(const PoolOptions& options) : state_(std::make_shared<State>(options)) {}
 
@@ -133,13 +180,20 @@ PoolStats MemoryPool::stats() const {
 
 void MemoryPool::trim() {
   const std::scoped_lock lock(state_->mutex);
-  state_->release_unused_chunks();
+  if (state_->may_release()) state_->release_unused_chunks();
 }
 
 MemoryPool& default_pool(Device device) {
   check_available(device);
-  static auto* host = new MemoryPool;  // never destroyed: other threads may still be running
-  return *host;
+  // Never destroyed: other threads may still be running.
+  static auto* host = new MemoryPool({.device = Device::cpu()});
+  if (device == Device::cpu()) return *host;
+  static auto* gpus = [] {
+    auto* pools = new std::vector<MemoryPool>;
+    for (int i = 0; i < cuda_device_count(); ++i) pools->emplace_back(PoolOptions{Device::cuda(i)});
+    return pools;
+  }();
+  return (*gpus)[device.index];
 }
 
 MemoryPool& current_pool(Device device) {

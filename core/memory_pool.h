@@ -2,6 +2,7 @@
 
 #include <weft/core/device.h>
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,12 +10,16 @@
 namespace weft {
 
 struct PoolOptions {
-  Device device = Device::cpu();
+  Device device = default_device();
   /// The most bytes that the pool may hold; 0 for no cap. A capped pool is one block of this size.
   std::size_t capacity = 0;
   /// An arena lays tensors end to end and reuses nothing until the last of them is gone.
   bool arena = false;
+  /// Keeps every chunk for good, since recorded work goes on using addresses that look free.
+  bool for_captures = false;
 };
+
+enum class Access : std::uint8_t { Read, Write };
 
 struct PoolStats {
   std::size_t in_use = 0;           ///< bytes that live tensors hold
@@ -25,7 +30,7 @@ struct PoolStats {
 };
 
 /// Memory for tensors: freed blocks merge with their neighbours and are used again. Safe to share
-/// between threads. Its memory lasts until both the pool and its last tensor are gone.
+/// between threads and streams. Its memory lasts until both the pool and its last tensor are gone.
 class MemoryPool {
   struct State;
 
@@ -39,11 +44,17 @@ class MemoryPool {
     ~Block();
 
     std::byte* data() const { return data_; }
+    bool is_in(const MemoryPool& pool) const { return pool_ == pool.state_; }
+    /// Makes the current stream wait for whatever on other streams would clash with this access.
+    void prepare_for(Access access);
 
    private:
     std::shared_ptr<State> pool_;
     std::size_t size_;
-    std::byte* data_;
+    std::byte* data_ = nullptr;
+    int home_ = 0;    // the stream on which the block's next owner will take it to be free
+    int writer_ = 0;  // the stream that wrote last
+    std::atomic<std::uint64_t> users_;  // a bit for that, and for each stream that has read since
   };
 
   static constexpr std::size_t alignment = 256;
@@ -60,7 +71,7 @@ class MemoryPool {
 };
 
 /// Where tensors on `device` go unless told otherwise.
-MemoryPool& default_pool(Device device = Device::cpu());
+MemoryPool& default_pool(Device device = default_device());
 /// The innermost `UsePool`'s pool for `device` on this thread, or else the default pool.
 MemoryPool& current_pool(Device device);
 

@@ -19,7 +19,7 @@ class Shape {
   Shape(std::initializer_list<int64_t> sizes) : Shape(std::span(sizes.begin(), sizes.size())) {}
   explicit Shape(std::span<const int64_t> sizes);
 
-  int rank() const { return rank_; }
+  constexpr int rank() const { return rank_; }
   /// The product of the sizes of axes [first, last).
   int64_t numel(int first = 0, int last = max_rank) const {
     int64_t product = 1;
@@ -27,8 +27,8 @@ class Shape {
     return product;
   }
 
-  int64_t operator[](int axis) const { return sizes_[axis]; }
-  int64_t& operator[](int axis) { return sizes_[axis]; }
+  constexpr int64_t operator[](int axis) const { return sizes_[axis]; }
+  constexpr int64_t& operator[](int axis) { return sizes_[axis]; }
   const int64_t* begin() const { return sizes_.data(); }
   const int64_t* end() const { return sizes_.data() + rank_; }
 

@@ -20,6 +20,8 @@ struct Storage {
   std::function<void()> before_access;
   /// Counts the times that an op wrote its result here and took over the link.
   std::uint64_t histories = 0;
+  /// The id of the Capture that was recording when this was made, or 0.
+  std::uint64_t made_in_capture = 0;
 };
 
 }  // namespace weft

@@ -1,3 +1,4 @@
+#include <weft/core/capture.h>
 #include <weft/core/check.h>
 #include <weft/core/device_memory.h>
 #include <weft/core/storage.h>
@@ -81,15 +82,21 @@ bool Tensor::is_own_block() const {
   return impl_.use_count() == 1 && impl_->storage.use_count() == 1 && is_contiguous();
 }
 
-const std::byte* Tensor::bytes() const {
-  const Storage& memory = storage();
+std::byte* Tensor::address_for(Access access) const {
+  Storage& memory = storage();
   if (memory.before_access) memory.before_access();
+  if (memory.device != Device::cpu()) {
+    Capture* capture = Capture::active(memory.device);
+    capture != nullptr ? capture->note(impl_->storage, access) : memory.block.prepare_for(access);
+  }
   return memory.block.data() + impl_->offset * size_of(impl_->dtype);
 }
 
+const std::byte* Tensor::bytes() const { return address_for(Access::Read); }
+
 std::byte* Tensor::mutable_bytes() const {
   ++storage().version;
-  return const_cast<std::byte*>(bytes());
+  return address_for(Access::Write);
 }
 
 Tensor Tensor::require_grad(bool required) const {
@@ -163,6 +170,7 @@ Tensor empty(const Shape& shape, const TensorOptions& options) {
   WEFT_CHECK(pool.device() == options.device, "a pool on {} cannot hold a tensor on {}",
              pool.device(), options.device);
   auto storage = std::make_shared<Storage>(pool, byte_size(shape, options.dtype));
+  storage->made_in_capture = Capture::active_id();
   Tensor result;
   result.impl_ = std::make_shared<Tensor::Impl>(
       Tensor::Impl{std::move(storage), 0, shape, packed_strides(shape), options.dtype});

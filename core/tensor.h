@@ -17,10 +17,11 @@ namespace weft {
 class MemoryPool;
 class XLink;
 struct Storage;
+enum class Access : std::uint8_t;
 
 struct TensorOptions {
   DType dtype = DType::F32;
-  Device device = Device::cpu();
+  Device device = default_device();
   /// The pool to place the tensor in; by default `current_pool(device)`.
   MemoryPool* pool = nullptr;
 };
@@ -63,7 +64,8 @@ class Tensor {
     return to_vector<T>()[0];
   }
 
-  /// The first element, in the device's memory. The mutable forms count as a change in place.
+  /// The first element, in the device's memory, for work that is about to be queued on the current
+  /// stream. The mutable forms count as a change in place.
   const std::byte* bytes() const;
   std::byte* mutable_bytes() const;
   template <class T>
@@ -111,6 +113,7 @@ class Tensor {
   friend Tensor empty(const Shape& shape, const TensorOptions& options);
 
   Impl& impl() const;
+  std::byte* address_for(Access access) const;
   void read(void* values, DType as) const;
   void check_dtype(DType expected) const;
   void check_single_element() const;
@@ -126,7 +129,7 @@ Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape,
 
 template <class T>
 Tensor from_values(const std::vector<T>& values, const Shape& shape,
-                   Device device = Device::cpu()) {
+                   Device device = default_device()) {
   return from_bytes(std::as_bytes(std::span(values)), shape, {dtype_of<T>(), device});
 }
 

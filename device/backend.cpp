@@ -1,11 +1,12 @@
 #include <weft/device/backend.h>
 #include <weft/device/cpu/backend.h>
+#include <weft/device/cuda/backend.h>
 
 namespace weft {
 
 const Backend& backend(Device device) {
   check_available(device);
-  return cpu::backend();
+  return device == Device::cpu() ? cpu::backend() : cuda::backend(device.index);
 }
 
 }  // namespace weft

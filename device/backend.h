@@ -30,6 +30,7 @@ struct Backend {
   OptimizerKernels optimizer;
 };
 
+/// The kernels that are called through this next, on this thread, run on `device`.
 const Backend& backend(Device device);
 
 }  // namespace weft

@@ -6,8 +6,8 @@ namespace weft {
 
 enum class SoftmaxImplementation : std::uint8_t {
   Weft,
-  /// oneDNN's primitives, for f32 softmax and log-softmax and their backward from an upstream
-  /// gradient, and so for logsumexp's backward. They give NaN on a masked row.
+  /// oneDNN's or cuDNN's, for f32 softmax and log-softmax and their backward from an upstream
+  /// gradient, and so for logsumexp's backward. They may give NaN on a masked row.
   Vendor,
 };
 

@@ -66,9 +66,10 @@ void attention_backward(BackwardStep& step, double scale, bool causal) {
   Tensor dq = empty_heads(in.q.shape(), dy.options());
   Tensor dk = empty_heads(in.k.shape(), dy.options());
   Tensor dv = empty_heads(in.v.shape(), dy.options());
-  Tensor dmask = step.wants(3) ? zeros(in.scores_shape(), dy.options()) : Tensor();
+  Tensor dmask = step.wants(3) ? zeros(in.scores_shape(), compute_options(dy)) : Tensor();
   launch::on(dy).attention.backward(
-      {dy.dtype(), in.problem(scale, causal), launch::strided_input(dy), launch::strided_output(dq),
+      {dy.dtype(), in.problem(scale, causal), launch::strided_input(step.saved(5)),
+       step.saved(6).bytes(), launch::strided_input(dy), launch::strided_output(dq),
        launch::strided_output(dk), launch::strided_output(dv), launch::output(dmask)});
   step.add(0, std::move(dq));
   step.add(1, std::move(dk));
@@ -81,20 +82,18 @@ void attention_backward(BackwardStep& step, double scale, bool causal) {
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options) {
   const Operands in = checked_operands(q, k, v, options);
-  if (is_narrow(q)) {
-    AttentionOptions wide = options;
-    wide.mask = widened(options.mask);
-    return to(attention(widened(q), widened(k), widened(v), wide), q.dtype());
-  }
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.size(3))));
   const bool causal = options.causal;
   const Tensor y = empty_heads(q.shape().with(3, v.size(3)), q.options());
-  launch::on(y).attention.forward(
-      {y.dtype(), in.problem(scale, causal), launch::strided_output(y)});
+  const bool linked = needs_grad(q) || needs_grad(k) || needs_grad(v) || needs_grad(options.mask);
+  const Tensor statistics =
+      linked ? empty({2, q.shape().numel(0, 3)}, compute_options(q)) : Tensor();
+  launch::on(y).attention.forward({y.dtype(), in.problem(scale, causal), launch::strided_output(y),
+                                   launch::output(statistics)});
   return record(y,
                 {.name = "attention",
                  .inputs = {q, k, v, options.mask},
-                 .saved = {in.q, in.k, in.v, in.mask, in.key_lengths},
+                 .saved = {in.q, in.k, in.v, in.mask, in.key_lengths, y, statistics},
                  .parameters = {{"scale", scale}, {"causal", causal}}},
                 [=](BackwardStep& step) { attention_backward(step, scale, causal); });
 }

@@ -2,8 +2,6 @@
 #include <weft/ops/in_place.h>
 #include <weft/ops/support.h>
 
-#include <numeric>
-
 namespace weft {
 
 Tensor full(const Shape& shape, double value, const TensorOptions& options) {
@@ -17,9 +15,8 @@ Tensor ones(const Shape& shape, const TensorOptions& options) { return full(shap
 
 Tensor arange(int64_t end, const TensorOptions& options) {
   Tensor result = empty({end}, options);
-  std::vector<int64_t> values(end);
-  std::iota(values.begin(), values.end(), 0);
-  launch::copy(result, from_values(values, {end}, options.device));
+  launch::on(result).layout.fill(
+      {result.shape(), result.dtype(), 0, launch::strided_output(result), 1});
   return result;
 }
 

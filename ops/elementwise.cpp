@@ -18,7 +18,6 @@ MapArgs map_args(const Shape& shape, Output output, const Tensor& first, const T
 
 Tensor unary(std::string_view name, UnaryOp op, const Tensor& x) {
   check_floating(name, {x});
-  if (is_narrow(x)) return to(unary(name, op, widened(x)), x.dtype());
   const Tensor y = empty(x.shape(), x.options());
   launch::on(y).elementwise.unary(op, map_args(y.shape(), {y.mutable_bytes()}, x));
 
@@ -50,7 +49,6 @@ void binary_backward(BackwardStep& step, BinaryOp op, int input, Reads reads) {
 Tensor binary(std::string_view name, BinaryOp op, Reads left, Reads right, const Tensor& a,
               const Tensor& b) {
   check_floating(name, {a, b});
-  if (is_narrow(a)) return to(binary(name, op, left, right, widened(a), widened(b)), a.dtype());
   const Tensor y = empty(broadcast_shapes(name, a.shape(), b.shape()), a.options());
   launch::on(y).elementwise.binary(op, map_args(y.shape(), {y.mutable_bytes()}, a, b));
 

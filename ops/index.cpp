@@ -26,6 +26,7 @@ Tensor take_rows(const char* op, const Tensor& table, const Tensor& indices) {
                 [args](BackwardStep& step) mutable {
                   const Tensor dy = widened(step.packed_upstream());
                   args.dtype = dy.dtype();
+                  args.ids = step.saved(0).data<int64_t>();
                   args.from = dy.bytes();
                   args.to = step.running_sum(0).mutable_bytes();
                   launch::on(step.upstream()).layout.scatter_add_rows(args);

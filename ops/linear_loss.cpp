@@ -37,7 +37,10 @@ Inputs project_in_chunks(const Inputs& inputs, const Wanted& wanted, const Crite
   const auto& [x, weight, bias, gold] = inputs;
   Inputs gradients;
   for (int i = 0; i < input_count; ++i) {
-    if (wanted[i]) gradients[i] = empty(inputs[i].shape(), inputs[i].options());
+    if (!wanted[i]) continue;
+    const bool is_summed = i == 1 || i == 2;
+    gradients[i] =
+        empty(inputs[i].shape(), is_summed ? compute_options(inputs[i]) : inputs[i].options());
   }
   const auto& [dx, dweight, dbias, dgold] = gradients;
   const bool needs_dlogits = dx.defined() || dweight.defined() || dbias.defined();
@@ -129,7 +132,9 @@ Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor&
              "{}: the classes are the last axis of {}, not axis {}", op, logits,
              options.axis.index);
   Criterion criterion(op, Loss::CrossEntropy, Scores::Logits, logits, x.options(), gold, options);
-  const Inputs inputs = {widened(x), widened(weight), widened(bias), criterion.dense_gold()};
+  // In f16 the logits' gradient would underflow before a scaled loss could lift it.
+  const auto ranged = [&](const Tensor& t) { return x.dtype() == DType::F16 ? widened(t) : t; };
+  const Inputs inputs = {ranged(x), ranged(weight), ranged(bias), criterion.dense_gold()};
   if (criterion.reduction() == Reduction::None || needs_grad(inputs[3])) {
     return with_second_pass(inputs, std::move(criterion), options.smoothing);
   }

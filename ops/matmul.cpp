@@ -62,7 +62,6 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
   check_floating("matmul", {a, b});
   WEFT_CHECK(a.rank() >= 1 && b.rank() >= 1 && a.size(-1) == b.size(b.rank() == 1 ? 0 : -2),
              "matmul: cannot multiply shapes {} and {}", a.shape(), b.shape());
-  if (is_narrow(a)) return to(matmul(widened(a), widened(b)), a.dtype());
   const int64_t k = a.size(-1);
   if (b.rank() == 1) return reshape(matmul(a, reshape(b, {k, 1})), a.shape().without(a.rank() - 1));
   if (a.rank() == 1) return reshape(matmul(reshape(a, {1, k}), b), b.shape().without(b.rank() - 2));
@@ -83,8 +82,6 @@ Tensor matmul(const Tensor& a, const Tensor& b) {
 
 Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activation activation) {
   check_projection("linear", x, weight, bias);
-  if (is_narrow(x))
-    return to(linear(widened(x), widened(weight), widened(bias), activation), x.dtype());
   const std::optional<UnaryOp> op = as_unary(activation);
   const Tensor y = empty(x.shape().with(x.rank() - 1, weight.size(0)), x.options());
   const bool linked = needs_grad(x) || needs_grad(weight) || needs_grad(bias);
@@ -111,7 +108,7 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activat
                   const Tensor& dy = step.packed_upstream();
                   const Tensor dz = op ? through_activation(*op, dy, step.saved(2)) : dy;
                   backward_projection(Factor::rows_of(dz), step.saved(0), step.saved(1),
-                                      {step.output(0), step.output(1), step.output(2)});
+                                      {step.output(0), step.wide_output(1), step.wide_output(2)});
                 });
 }
 

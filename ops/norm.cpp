@@ -7,8 +7,6 @@ namespace weft {
 
 Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, double epsilon) {
   check_floating("layer_norm", {x, weight}, {bias});
-  if (is_narrow(x))
-    return to(layer_norm(widened(x), widened(weight), widened(bias), epsilon), x.dtype());
   const int last = x.shape().resolve_axis("layer_norm", -1);
   const int64_t rows = x.shape().numel(0, last);
   const int64_t width = x.shape()[last];
@@ -21,7 +19,7 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, dou
       x.shape(), width, scale.shape(), shift.shape());
 
   const Tensor y = empty(x.shape(), x.options());
-  const Tensor statistics = empty({rows, 2}, x.options());
+  const Tensor statistics = empty({rows, 2}, compute_options(x));
   launch::on(y).norm.layer_norm({y.dtype(), rows, width, epsilon, input.bytes(), scale.bytes(),
                                  shift.bytes(), y.mutable_bytes(), statistics.mutable_bytes()});
 
@@ -35,7 +33,7 @@ Tensor layer_norm(const Tensor& x, const Tensor& weight, const Tensor& bias, dou
         const Tensor& dy = step.packed_upstream();
         launch::on(dy).norm.layer_norm_backward(
             {dy.dtype(), rows, width, dy.bytes(), step.saved(0).bytes(), step.saved(1).bytes(),
-             step.saved(2).bytes(), step.output(0), step.output(1), step.output(2)});
+             step.saved(2).bytes(), step.output(0), step.wide_output(1), step.wide_output(2)});
       });
 }
 

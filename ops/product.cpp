@@ -69,7 +69,13 @@ void backward_projection(const Factor& dz, const Tensor& x, const Tensor& weight
                          const ProjectionGradients& gradients) {
   const auto& [dx, dweight, dbias] = gradients;
   if (dx.data != nullptr) multiply(dz, Factor(weight), dx);
-  if (dweight.data != nullptr) multiply(dz.transposed(), Factor::rows_of(x), dweight);
+  if (dweight.data != nullptr) {
+    const Factor columns = dz.transposed();
+    const Factor rows = Factor::rows_of(x);
+    MatmulArgs args = product_args(columns, rows, dweight);
+    args.wide_result = true;
+    launch::on(x).matmul.matmul(args);
+  }
   if (dbias.data != nullptr) sum_to(dbias, {dz.tensor().size(1)}, dz.tensor());
 }
 

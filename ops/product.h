@@ -35,7 +35,8 @@ void check_projection(std::string_view op, const Tensor& x, const Tensor& weight
                       const Tensor& bias);
 
 struct ProjectionGradients {
-  Output dx, dweight, dbias;
+  Output dx;
+  Output dweight, dbias;  ///< in the compute dtype
 };
 
 /// The gradients of z = x weight^T + bias, from dz. Those that are not wanted are skipped, and

@@ -1,3 +1,6 @@
+#include <weft/core/capture.h>
+#include <weft/core/device_memory.h>
+#include <weft/core/each_run.h>
 #include <weft/ops/elementwise.h>
 #include <weft/ops/random.h>
 #include <weft/ops/support.h>
@@ -18,16 +21,37 @@ struct Draw {
   RandomStream stream() const { return {position.data<int64_t>(), op}; }
 };
 
+/// Captured work draws from wherever the thread has got to at each run, unless it set the position
+/// itself.
 Draw next_draw(Device device) {
-  const auto [seed, step, rank] = state.position;
-  return {from_values<int64_t>({static_cast<int64_t>(seed), step, rank}, {3}, device), state.ops++};
+  const std::uint64_t capture = Capture::active(device) != nullptr ? Capture::active_id() : 0;
+  const bool follows_thread = capture != 0 && capture != state.set_in_capture;
+  RandomScope::Uploaded& uploaded = state.uploaded;
+  if (!uploaded.position.defined() || uploaded.position.device() != device ||
+      uploaded.capture != capture) {
+    uploaded = {empty_for_each_run({4}, DType::I64, device), capture,
+                std::make_shared<std::uint64_t>()};
+    before_each_run(device, [=, fixed = state.position] {
+      const auto [seed, step, rank] = follows_thread ? state.position : fixed;
+      const std::uint64_t first_op =
+          follows_thread ? std::exchange(state.ops, state.ops + *uploaded.draws) : 0;
+      const int64_t values[] = {static_cast<int64_t>(seed), step, rank,
+                                static_cast<int64_t>(first_op)};
+      device_memory(device).upload(uploaded.position.mutable_bytes(), values, sizeof values);
+    });
+  }
+  return {uploaded.position, follows_thread ? (*uploaded.draws)++ : state.ops++};
+}
+
+RandomScope::State state_at(const RandomPosition& position) {
+  return {.position = position, .set_in_capture = Capture::active_id()};
 }
 
 Tensor drawn(std::string_view op, Kernel<DrawArgs> RandomKernels::* kernel, const Shape& shape,
              const TensorOptions& options) {
   Tensor y = empty(shape, options);
   check_floating(op, {y});
-  if (is_narrow(y)) {
+  if (is_narrow(y.dtype())) {
     launch::copy(y, drawn(op, kernel, shape, {DType::F32, y.device()}));
     return y;
   }
@@ -42,7 +66,6 @@ Tensor drop(const Tensor& x, const Tensor& residual, double probability) {
              "dropout: the probability must be at least 0 and below 1, not {}", probability);
   if (probability == 0 || !training()) return residual.defined() ? residual + x : x;
 
-  if (is_narrow(x)) return to(drop(widened(x), widened(residual), probability), x.dtype());
   const Draw draw = next_draw(x.device());
   const Tensor y = empty(x.shape(), x.options());
   launch::on(y).random.dropout({y.dtype(), y.numel(), probability, draw.stream(),
@@ -64,10 +87,10 @@ Tensor drop(const Tensor& x, const Tensor& residual, double probability) {
 
 }  // namespace
 
-void manual_seed(std::uint64_t seed) { state = {.position = {.seed = seed}}; }
+void manual_seed(std::uint64_t seed) { state = state_at({.seed = seed}); }
 
 RandomScope::RandomScope(const RandomPosition& position)
-    : outer_(std::exchange(state, {.position = position})) {}
+    : outer_(std::exchange(state, state_at(position))) {}
 
 RandomScope::~RandomScope() { state = outer_; }
 

@@ -25,9 +25,18 @@ class RandomScope {
   RandomScope& operator=(const RandomScope&) = delete;
   ~RandomScope();
 
+  /// The position as kernels read it, with the capture that it is for and that capture's draws.
+  struct Uploaded {
+    Tensor position{};
+    std::uint64_t capture = 0;
+    std::shared_ptr<std::uint64_t> draws{};
+  };
+
   struct State {
     RandomPosition position{};
     std::uint64_t ops = 0;
+    std::uint64_t set_in_capture = 0;
+    Uploaded uploaded{};
   };
 
  private:

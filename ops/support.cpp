@@ -59,12 +59,12 @@ void sum_to(Output to, const Shape& shape, const Tensor& x) {
     while (first < sizes.rank() && sizes[first] == kept(first)) ++first;
     int last = first;
     while (last < sizes.rank() && kept(last) == 1) ++last;
-    SumArgs args{x.dtype(),         sizes.numel(0, first), sizes.numel(first, last),
+    SumArgs args{partial.dtype(),   sizes.numel(0, first), sizes.numel(first, last),
                  sizes.numel(last), partial.bytes(),       to};
     for (; first < last; ++first) sizes[first] = 1;
     bool done = true;
     for (int axis = last; axis < sizes.rank(); ++axis) done = done && sizes[axis] == kept(axis);
-    const Tensor next = done ? Tensor() : empty(sizes, x.options());
+    const Tensor next = done ? Tensor() : empty(sizes, compute_options(x));
     if (!done) args.sum = {next.mutable_bytes()};
     launch::on(x).reduce.sum(args);
     if (done) return;
@@ -75,8 +75,7 @@ void sum_to(Output to, const Shape& shape, const Tensor& x) {
 void add_reduced(BackwardStep& step, int input, Tensor gradient) {
   if (!step.wants(input)) return;
   if (gradient.shape() == step.shape(input)) return step.add(input, std::move(gradient));
-  if (!is_narrow(gradient)) return sum_to(step.output(input), step.shape(input), gradient);
-  sum_to({step.running_sum(input).mutable_bytes(), true}, step.shape(input), widened(gradient));
+  sum_to(step.wide_output(input), step.shape(input), gradient);
 }
 
 }  // namespace weft

@@ -19,8 +19,9 @@ Tensor packed_indices(std::string_view op, const Tensor& indices, const Tensor& 
 /// Throws if writing to `x` would write some element twice.
 void check_distinct_elements(std::string_view op, const Tensor& x);
 
-// Ops whose kernels have no f16 or bf16 form convert to f32 and back.
-inline bool is_narrow(const Tensor& x) { return x.dtype() != compute_dtype(x.dtype()); }
+inline TensorOptions compute_options(const Tensor& x) {
+  return {compute_dtype(x.dtype()), x.device()};
+}
 /// In its compute dtype; undefined stays undefined.
 Tensor widened(const Tensor& x);
 
@@ -30,7 +31,7 @@ Tensor move_axis_last(Tensor x, int axis);
 /// For a link's saved tensors: keeps `tensor` alive only if it will be read.
 inline Tensor saved_if(bool needed, const Tensor& tensor) { return needed ? tensor : Tensor(); }
 
-/// Sums `x` over the axes along which `shape` was broadcast to it.
+/// Sums `x` over the axes along which `shape` was broadcast to it, into its compute dtype.
 void sum_to(Output to, const Shape& shape, const Tensor& x);
 
 /// Gives an input that the op broadcast its share of `gradient`.

@@ -1,6 +1,5 @@
 find_package(doctest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
-find_program(WEFT_NVCC nvcc HINTS /usr/local/cuda/bin)
 
 # weft_test(NAME LABEL COMMAND...): exit status 77 reports the test as skipped.
 function(weft_test name label)
@@ -10,12 +9,17 @@ function(weft_test name label)
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
-add_executable(weft-tests main.cpp support/testing.cpp ops/op_cases.cpp ops/reference.cpp ${suites})
-target_include_directories(weft-tests PRIVATE .)
-target_include_directories(weft-tests SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
-target_compile_options(weft-tests PRIVATE -O1)  # the time is spent in the library
-target_link_libraries(weft-tests PRIVATE
-  weft::weft doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::weft_highway)
+list(FILTER suites EXCLUDE REGEX "/emulator/[^/]*$")
+add_library(weft-suites OBJECT main.cpp support/testing.cpp ops/op_cases.cpp ops/op_inputs.cpp
+  ops/reference.cpp ${suites})
+target_compile_features(weft-suites PUBLIC cxx_std_20)
+target_include_directories(weft-suites PUBLIC . "${WEFT_INCLUDE_DIR}")
+target_include_directories(weft-suites SYSTEM PUBLIC "${WEFT_RANDOM123_INCLUDE_DIR}")
+target_compile_options(weft-suites PRIVATE -O1)  # the time is spent in the library
+target_link_libraries(weft-suites PUBLIC
+  fmt::fmt doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::weft_highway)
+add_executable(weft-tests)
+target_link_libraries(weft-tests PRIVATE weft-suites weft::weft)
 
 foreach(suite core autograd nn)
   weft_test(${suite} unit weft-tests --test-suite=${suite})
@@ -26,12 +30,18 @@ foreach(isa avx512 avx2 sse4 neon baseline)
 endforeach()
 weft_test(huge-tensor slow weft-tests --test-suite=huge)
 
-if(WEFT_NVCC)
-  weft_test(nvcc build "${WEFT_NVCC}" -std=c++20 -arch=sm_90 -Werror all-warnings
-    -I "${WEFT_INCLUDE_DIR}" -c "${CMAKE_CURRENT_SOURCE_DIR}/device/nvcc_check.cu" -o nvcc_check.o)
+weft_test(gpu unit weft-tests --test-suite=autograd,ops,cuda)
+weft_test(gpu-huge-tensor slow weft-tests --test-suite=huge)
+set_property(TEST gpu gpu-huge-tensor APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=cuda)
+add_subdirectory(emulator)
+
+if(WEFT_HAS_CUDA)
+  weft_test(nvcc build "${CMAKE_CUDA_COMPILER}" -std=c++20 -Werror all-warnings
+    -I "${WEFT_INCLUDE_DIR}" -c "${CMAKE_CURRENT_SOURCE_DIR}/cuda/public_header.cu" -o public_header.o)
 else()
   weft_test(nvcc build sh -c "exit 77")
 endif()
+
 
 if(WEFT_BUILD_PROGRAMS)
   weft_test(programs programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_programs.py")

@@ -2,7 +2,6 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/attention.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/core/check.h>
 #include <weft/device/cpu/tile_product-inl.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -64,9 +63,8 @@ class Head {
     batch_ = index / p_.heads;
     head_ = index % p_.heads;
     const int64_t length = p_.key_lengths != nullptr ? p_.key_lengths[batch_] : p_.keys;
-    WEFT_CHECK(length >= 0 && length <= p_.keys,
-               "attention: key length {} of row {} is out of range for {} keys", length, batch_,
-               p_.keys);
+    if (length < 0 || length > p_.keys)
+      throw_fault({Fault::Kind::KeyLength, nullptr, batch_, length, p_.keys});
     for (first_ = 0; first_ == 0 || first_ < p_.queries; first_ += tile_queries) {
       count_ = std::min(tile_queries, p_.queries - first_);
       width_ = (count_ + V::lanes - 1) / V::lanes * V::lanes;
@@ -193,7 +191,7 @@ void backward(const AttentionBackwardArgs& args) {
   for_each_head(args, &Head<T>::backward);
 }
 
-AttentionKernels table() { return {WEFT_FLOAT_KERNEL(forward), WEFT_FLOAT_KERNEL(backward)}; }
+AttentionKernels table() { return {WEFT_WIDENED_KERNEL(forward), WEFT_WIDENED_KERNEL(backward)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

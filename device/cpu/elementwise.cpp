@@ -27,8 +27,11 @@ void map_operands(const MapArgs& args, Function function, std::index_sequence<Op
 template <int Arity, class Function>
 void map(const MapArgs& args, Function function) {
   constexpr auto operands = std::make_index_sequence<Arity>();
-  is_f64(args.dtype) ? map_operands<double>(args, function, operands)
-                     : map_operands<float>(args, function, operands);
+  if (args.dtype == DType::F64) return map_operands<double>(args, function, operands);
+  const auto in_floats = [&](const MapArgs& wide) {
+    map_operands<float>(wide, function, operands);
+  };
+  is_narrow(args.dtype) ? in_f32(args, in_floats) : in_floats(args);
 }
 
 /// The kernel that maps one member of an op's formula over `arity` inputs.

@@ -2,7 +2,6 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/gold.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/core/check.h>
 #include <weft/device/cpu/gold_entries-inl.h>
 #include <weft/device/cpu/row_tiles-inl.h>
 
@@ -18,20 +17,15 @@ void sort_entries(const SortEntriesArgs& args) {
     int64_t row, category, index;
   };
   const Shape& shape = args.shape;
-  const auto [outer, classes, inner] = args.layout;
+  const int64_t classes = args.layout.classes;
   const Scratch<Entry> entries(args.count);
   for (int64_t index = 0; index < args.count; ++index) {
     const std::span<const int64_t> coordinate(args.coordinates + index * shape.rank(),
                                               shape.rank());
-    int64_t flat = 0;
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      WEFT_CHECK(coordinate[axis] >= 0 && coordinate[axis] < shape[axis],
-                 "{}: sparse entry {} has coordinate {}, which is out of range for shape {}",
-                 args.op, index, Shape(coordinate), shape);
-      flat = flat * shape[axis] + coordinate[axis];
-    }
-    entries.data()[index] = {flat / (classes * inner) * inner + flat % inner,
-                             flat / inner % classes, index};
+    const std::optional<int64_t> key = entry_key(shape, args.layout, coordinate.data());
+    if (!key)
+      throw_fault({Fault::Kind::Coordinate, args.op, index, 0, 0, Shape(coordinate), shape});
+    entries.data()[index] = {*key / classes, *key % classes, index};
   }
 
   // A counting sort by row, then each row by class.
@@ -87,9 +81,8 @@ void measure_rows(const RowShareArgs& args, T* present, T* mass) {
     if (class_weights != nullptr) mass[row] = 0;
     if (gold.labels != nullptr && gold.labels[row] == args.ignore_index) continue;
     for_each_entry<T>(gold, row, [&](int64_t category, T value) WEFT_INLINED {
-      WEFT_CHECK(category >= 0 && category < classes,
-                 "{}: label {} in row {} is out of range for {} classes", args.op, category, row,
-                 classes);
+      if (category < 0 || category >= classes)
+        throw_fault({Fault::Kind::Label, args.op, row, category, classes});
       if (value != 0) present[row] = 1;
       if (class_weights != nullptr) mass[row] += value * class_weights[category];
     });
@@ -110,29 +103,29 @@ void row_shares(const RowShareArgs& args) {
     return has_mass ? gold_times(lanes.load(shares), lanes.load(mass.data())) : lanes.load(shares);
   });
   if (!args.mean) return;
-  const V scale = select(total == V(0), V(0), V(1) / total);
+
   for_lanes<T>(rows, [&](auto lanes) WEFT_INLINED {
-    lanes.store(shares, gold_times(lanes.load(shares), scale));
+    lanes.store(shares, mean_share(lanes.load(shares), total));
   });
 }
 
 template <class T>
 void clear_padding(const ClearPaddingArgs& args) {
+  const int64_t bytes = args.width * size_of(args.dtype);
   parallel_for(args.rows, args.width, [&](Range rows) {
     for (int64_t row = rows.begin; row < rows.end; ++row) {
-      T* y = as<T>(args.y, row * args.width);
+      auto* y = as<std::byte>(args.y, row * bytes);
       if (as<T>(args.shares)[row] == 0) {
-        std::fill_n(y, args.width, T(0));
+        std::fill_n(y, bytes, std::byte{});
       } else {
-        std::copy_n(as<T>(args.x, row * args.width), args.width, y);
+        std::copy_n(as<std::byte>(args.x, row * bytes), bytes, y);
       }
     }
   });
 }
 
 GoldKernels table() {
-  return {WEFT_FLOAT_KERNEL(sort_entries), WEFT_FLOAT_KERNEL(row_shares),
-          WEFT_FLOAT_KERNEL(clear_padding)};
+  return {WEFT_KERNEL(sort_entries), WEFT_KERNEL(row_shares), WEFT_KERNEL(clear_padding)};
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/layout.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/core/check.h>
 #include <weft/device/cpu/simd-inl.h>
 #include <weft/device/cpu/strided_loop.h>
 
@@ -41,10 +40,11 @@ void fill(const FillArgs& args) {
     const T value = static_cast<T>(args.value);
     const auto fill_run = [&](const StridedLoop<1>::Run& run) {
       T* to = as<T>(args.to.data, run.offsets[0]);
-      if (run.steps[0] == 1) {
+      if (run.steps[0] == 1 && args.step == 0) {
         std::fill_n(to, run.length, value);
       } else {
-        for (int64_t i = 0; i < run.length; ++i) to[i * run.steps[0]] = value;
+        for (int64_t i = 0; i < run.length; ++i)
+          to[i * run.steps[0]] = converted<T>(args.at(run.position + i));
       }
     };
     StridedLoop<1>(args.shape, {&args.to.strides}).for_each_run(fill_run, Denormals::Keep);
@@ -56,9 +56,8 @@ void gather_rows(const RowIndexArgs& args) {
   parallel_for(args.count, args.width, [&](Range rows) {
     for (int64_t i = rows.begin; i < rows.end; ++i) {
       const int64_t id = args.ids[i];
-      WEFT_CHECK(id >= 0 && id < args.table_rows,
-                 "{}: index {} at position {} is out of range for {} rows", args.op, id, i,
-                 args.table_rows);
+      if (id < 0 || id >= args.table_rows)
+        throw_fault({Fault::Kind::Index, args.op, i, id, args.table_rows});
       std::copy_n(as<std::byte>(args.from, id * row_bytes), row_bytes,
                   as<std::byte>(args.to, i * row_bytes));
     }
@@ -78,7 +77,7 @@ void scatter_add_rows(const RowIndexArgs& args) {
   });
 }
 
-LayoutKernels table() { return {copy, fill, gather_rows, WEFT_FLOAT_KERNEL(scatter_add_rows)}; }
+LayoutKernels table() { return {copy, fill, gather_rows, WEFT_KERNEL(scatter_add_rows)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

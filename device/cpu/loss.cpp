@@ -171,8 +171,7 @@ HWY_NOINLINE void apply_rule(const LossArgs& args, const Group<T> group) {
 template <class T, Scores Kind>
 void evaluate_scores(const LossArgs& args) {
   const GoldInput& gold = args.gold;
-  const bool by_entries = args.rule == Loss::CrossEntropy && gold.dense == nullptr &&
-                          gold.class_weights == nullptr && args.gradient_of == GradientOf::Logits;
+  const bool by_entries = args.is_by_entries();
   const RowOperands operands{args.layout,
                              {{args.scores, args.dtype}, {gold.dense, gold.dense_dtype}},
                              args.gradient,
@@ -218,9 +217,7 @@ int64_t logit_rows(int64_t classes, DType dtype) {
   return std::max<int64_t>(512, cached_bytes / std::max<int64_t>(classes * size_of(dtype), 1));
 }
 
-LossKernels table() {
-  return {WEFT_WIDENING_KERNEL(evaluate), WEFT_WIDENING_KERNEL(scale), logit_rows};
-}
+LossKernels table() { return {WEFT_KERNEL(evaluate), WEFT_KERNEL(scale), logit_rows}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

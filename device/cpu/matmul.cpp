@@ -148,7 +148,7 @@ void matmul(const MatmulArgs& args) {
   });
 }
 
-MatmulKernels table() { return {WEFT_FLOAT_KERNEL(matmul)}; }
+MatmulKernels table() { return {WEFT_WIDENED_KERNEL(matmul)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -94,7 +94,7 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
 }
 
 NormKernels table() {
-  return {WEFT_FLOAT_KERNEL(layer_norm), WEFT_FLOAT_KERNEL(layer_norm_backward)};
+  return {WEFT_WIDENED_KERNEL(layer_norm), WEFT_WIDENED_KERNEL(layer_norm_backward)};
 }
 
 }  // namespace

@@ -63,6 +63,12 @@ void update_piece(const AdamArgs& args, const AdamSlot slot, Range piece) {
     lanes.store(as<T>(slot.mean), mean);
     lanes.store(as<T>(slot.variance), variance);
   });
+  if (!is_narrow(args.dtype)) return;
+  with_storage<T>(args.dtype, [&]<class S>(S) {
+    for_lanes<T>(piece.begin, piece.end, [&](auto lanes) WEFT_INLINED {
+      lanes.store(as<S>(slot.rounded), lanes.load(as<T>(slot.parameter)));
+    });
+  });
 }
 
 template <class T>
@@ -77,18 +83,19 @@ void adamw(const AdamArgs& args) {
 
 template <class T>
 void blend(const BlendArgs& args) {
-  parallel_for(args.count, 1, [&](Range range) {
-    const Vec<T> share(*args.share);
-    const T* x = as<T>(args.x);
-    T* average = as<T>(args.average);
-    for_lanes<T>(range.begin, range.end, [&](auto lanes) WEFT_INLINED {
-      lanes.store(average, blended(lanes.load(average), lanes.load(x), share));
+  parallel_for(total_count(args.slots), 1, [&](Range part) {
+    for_each_piece(args.slots, part, [&](const BlendSlot slot, Range piece) {
+      const Vec<T> share(*args.share);
+      T* average = as<T>(slot.average);
+      for_lanes<T>(piece.begin, piece.end, [&](auto lanes) WEFT_INLINED {
+        lanes.store(average, blended(lanes.load(average), lanes.load(as<T>(slot.x)), share));
+      });
     });
   });
 }
 
 OptimizerKernels table() {
-  return {WEFT_FLOAT_KERNEL(gradient_norm), WEFT_FLOAT_KERNEL(adamw), WEFT_FLOAT_KERNEL(blend)};
+  return {WEFT_KERNEL(gradient_norm), WEFT_KERNEL(adamw), WEFT_KERNEL(blend)};
 }
 
 }  // namespace

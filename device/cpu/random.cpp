@@ -68,7 +68,7 @@ void dropout(const DropoutArgs& args) {
 }
 
 RandomKernels table() {
-  return {WEFT_FLOAT_KERNEL(uniform), WEFT_FLOAT_KERNEL(normal), WEFT_FLOAT_KERNEL(dropout)};
+  return {WEFT_KERNEL(uniform), WEFT_KERNEL(normal), WEFT_WIDENED_KERNEL(dropout)};
 }
 
 }  // namespace

@@ -53,17 +53,12 @@ void sum(const SumArgs& args) {
   }
 }
 
+/// The place of the first maximum, or of the first NaN.
 template <class T>
-void argmax(const ArgmaxArgs& args) {
-  parallel_for(args.rows, 4 * args.width, [&](Range rows) {
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const T* x = as<T>(args.x, row * args.width);
-      const T* end = x + args.width;
-      const T largest = first_lane(max_over(x, args.width));
-      const T* found = std::find_if(x, end, [](T value) { return std::isnan(value); });
-      args.places[row] = (found != end ? found : std::find(x, end, largest)) - x;
-    }
-  });
+int64_t best_place(const T* x, int64_t width) {
+  const T* end = x + width;
+  const T* found = std::find_if(x, end, [](T value) { return std::isnan(value); });
+  return (found != end ? found : std::find(x, end, first_lane(max_over(x, width)))) - x;
 }
 
 template <class T>
@@ -71,14 +66,12 @@ void topk(const TopKArgs& args) {
   parallel_for(args.rows, 16 * args.width, [&](Range rows) {
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const T* x = as<T>(args.x, row * args.width);
-      const auto comes_first = [x](int64_t a, int64_t b) {
-        if (x[a] < x[b] || x[a] > x[b]) return x[a] > x[b];
-        return std::isnan(x[a]) == std::isnan(x[b]) ? a < b : std::isnan(x[a]);
-      };
+      const auto comes_first = [x](int64_t a, int64_t b) { return ranks_before(x[a], a, x[b], b); };
       const std::span<int64_t> places(args.places + row * args.k, args.k);
       std::iota(places.begin(), places.end(), 0);
       std::ranges::make_heap(places, comes_first);  // the worst of the best so far is in front
-      for (int64_t i = args.k; i < args.width && args.k > 0; ++i) {
+      if (args.k == 1) places[0] = best_place(x, args.width);
+      for (int64_t i = args.k; i < args.width && args.k > 1; ++i) {
         if (!comes_first(i, places.front())) continue;
         std::ranges::pop_heap(places, comes_first);
         places.back() = i;
@@ -91,9 +84,7 @@ void topk(const TopKArgs& args) {
   });
 }
 
-ReduceKernels table() {
-  return {WEFT_FLOAT_KERNEL(sum), WEFT_FLOAT_KERNEL(argmax), WEFT_FLOAT_KERNEL(topk)};
-}
+ReduceKernels table() { return {WEFT_WIDENED_KERNEL(sum), WEFT_KERNEL(topk)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -71,7 +71,7 @@ class RowTiles {
       return {as<std::byte>(data, row * classes * size), Vec<T>::lanes * size,
               width * classes * size};
     }
-    return {as<std::byte>(data, offset_of(row) * size), layout_.inner * size, width * size};
+    return {as<std::byte>(data, layout_.start_of(row) * size), layout_.inner * size, width * size};
   }
 
   bool usable_in_place(DType dtype) const {
@@ -97,11 +97,6 @@ class RowTiles {
            layout_.rows() * layout_.classes * int64_t{sizeof(T)} > most_cached_bytes;
   }
 
-  int64_t offset_of(int64_t row) const {
-    const int64_t column = layout_.inner == 1 ? 0 : row % layout_.inner;
-    return (row - column) * layout_.classes + column;
-  }
-
   /// How far ahead to fetch an operand that is used where it lies. A long row's second input is not
   /// read in its first pass, and fetching the next row's would crowd the cache.
   static constexpr int64_t rows_ahead(int operand) {
@@ -112,11 +107,11 @@ class RowTiles {
   void aim_at_tensors(Group& group, int64_t row) const {
     for (int i = 0; i < 2; ++i) {
       const auto [data, dtype] = operands_.inputs[i];
-      group.inputs[i] = data != nullptr ? as<T>(data, offset_of(row)) : nullptr;
+      group.inputs[i] = data != nullptr ? as<T>(data, layout_.start_of(row)) : nullptr;
       group.upcoming[i] = upcoming(data, dtype, row + rows_ahead(i));
     }
     void* output = operands_.output.data;
-    group.output = output != nullptr ? as<T>(output, offset_of(row)) : nullptr;
+    group.output = output != nullptr ? as<T>(output, layout_.start_of(row)) : nullptr;
     group.upcoming[2] =
         upcoming(width > 1 ? output : nullptr, operands_.output_dtype, row + rows_ahead(2));
     group.step = layout_.inner;
@@ -129,7 +124,7 @@ class RowTiles {
       if (data == nullptr) continue;
       const bool in_place = usable_in_place(dtype);
       group.upcoming[i] = upcoming(data, dtype, in_place ? tile.begin + rows_ahead(i) : tile.end);
-      group.inputs[i] = in_place ? as<T>(data, offset_of(tile.begin)) : slot(i);
+      group.inputs[i] = in_place ? as<T>(data, layout_.start_of(tile.begin)) : slot(i);
       if (!in_place) read_tile(panels_, tile, data, dtype, slot(i));
     }
     group.output = result;
@@ -172,7 +167,7 @@ class RowTiles {
         tile.end = std::min(tile.end, (tile.begin / layout_.inner + 1) * layout_.inner);
       const bool copied = copies || tile.size() < width;
       const bool staged = copied && output.data && !direct;
-      T* destination = direct ? as<T>(output.data, offset_of(tile.begin)) : nullptr;
+      T* destination = direct ? as<T>(output.data, layout_.start_of(tile.begin)) : nullptr;
       T* result = staged ? slot(Result) : destination;
       if (streams) result = slot(tile.begin % 2 == 0 ? Result : FirstSpare);
       if (copied) {

@@ -7,7 +7,7 @@ namespace weft::cpu {
 
 /// One for each thread, since threads that start together would otherwise queue for its lock.
 inline MemoryPool& scratch_pool() {
-  thread_local MemoryPool pool;
+  thread_local MemoryPool pool({.device = Device::cpu()});
   return pool;
 }
 

@@ -7,19 +7,22 @@
 #define WEFT_SIMD_INL
 #endif
 
-#include <weft/core/error.h>
 #include <weft/device/cpu/backend.h>
 #include <weft/device/cpu/lanes-inl.h>
 #include <weft/device/cpu/parallel.h>
 #include <weft/device/cpu/scratch.h>
+#include <weft/device/cpu/widening.h>
+#include <weft/device/faults.h>
 
-/// The table entry for a kernel template that takes f32 or f64.
-#define WEFT_FLOAT_KERNEL(kernel) \
-  [](const auto& args) { is_f64(args.dtype) ? kernel<double>(args) : kernel<float>(args); }
-
-/// The same, for one that also reads and writes f16 and bf16, and computes them as float.
-#define WEFT_WIDENING_KERNEL(kernel) \
+/// The table entry for a kernel template, whose parameter is the type that it computes in.
+#define WEFT_KERNEL(kernel) \
   [](const auto& args) { args.dtype == DType::F64 ? kernel<double>(args) : kernel<float>(args); }
+
+/// The same, for one that cannot itself read and write f16 and bf16.
+#define WEFT_WIDENED_KERNEL(kernel)                                                  \
+  [](const auto& args) {                                                             \
+    is_narrow(args.dtype) ? in_f32(args, kernel<float>) : WEFT_KERNEL(kernel)(args); \
+  }
 
 /// Defines `function` to return the `table()` of the active instruction set.
 #define WEFT_EXPORT_KERNELS(function)                                       \
@@ -34,27 +37,6 @@ namespace weft::cpu::HWY_NAMESPACE {
 #undef WEFT_FORMULA
 #define WEFT_FORMULA HWY_INLINE
 #include <weft/device/formulas/all-inl.h>
-
-/// Calls `function(Formula{})` with the op's formula.
-template <class Function>
-HWY_INLINE void with_formula(UnaryOp op, const Function& function) {
-#define WEFT_CASE(name, Formula, ...) \
-  if (op == decltype(op)::Formula) function(Formula{});
-  WEFT_UNARY_OPS(WEFT_CASE)
-}
-
-template <class Function>
-HWY_INLINE void with_formula(BinaryOp op, const Function& function) {
-  WEFT_BINARY_OPS(WEFT_CASE)
-#undef WEFT_CASE
-}
-
-inline bool is_f64(DType dtype) {
-  if (dtype != DType::F32 && dtype != DType::F64) {
-    throw Error(std::string("this CPU kernel takes f32 or f64, not ").append(to_string(dtype)));
-  }
-  return dtype == DType::F64;
-}
 
 /// Calls `function(S{})` with the type that stores a dtype which is computed as T.
 template <class T, class Function>

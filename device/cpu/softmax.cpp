@@ -4,16 +4,10 @@
 
 #include <weft/device/cpu/onednn.h>
 #include <weft/device/cpu/row_tiles-inl.h>
-#include <weft/device/softmax_choice.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
-
-bool goes_to_onednn(DType dtype, const RowLayout& layout) {
-  return softmax_implementation() == SoftmaxImplementation::Vendor && dtype == DType::F32 &&
-         layout.rows() * layout.classes > 0;
-}
 
 template <class T, template <class> class Group>
 HWY_INLINE void softmax(const Group<T>& group) {
@@ -54,7 +48,7 @@ template <class T>
 void forward(const SoftmaxArgs& args) {
   const Normalization kind = args.kind;
   if ((kind == Normalization::Softmax || kind == Normalization::LogSoftmax) &&
-      goes_to_onednn(args.dtype, args.layout)) {
+      goes_to_vendor(args.dtype, args.layout)) {
     return onednn_softmax(args);
   }
   const Output y{kind == Normalization::LogSumExp ? nullptr : args.y};
@@ -71,7 +65,7 @@ void forward(const SoftmaxArgs& args) {
 template <class T>
 void backward(const SoftmaxBackwardArgs& args) {
   using V = Vec<T>;
-  if (goes_to_onednn(args.dtype, args.layout)) {
+  if (goes_to_vendor(args.dtype, args.layout)) {
     const int64_t count = args.layout.rows() * args.layout.classes;
     const Scratch<T> dx(count);
     onednn_softmax_backward(args, dx.data());
@@ -86,22 +80,17 @@ void backward(const SoftmaxBackwardArgs& args) {
     // A row that gets nothing, such as padding, passes nothing on, whatever it holds.
     const Mask<T> silent =
         hn::Or(group.all_equal(y, logarithmic ? -infinity : 0), group.all_equal(dy, 0));
-    const auto upstream = [&](auto lanes) WEFT_INLINED {
-      return logarithmic ? lanes.load(dy)
-                         : select(lanes.load(y) == V(0), V(0), lanes.load(dy));  // 0 * inf is 0
-    };
     const V sum = group.sum(with_traffic(group, [&](auto lanes) WEFT_INLINED {
-      return logarithmic ? upstream(lanes) : upstream(lanes) * lanes.load(y);
+      return softmax_upstream_term(logarithmic, lanes.load(y), lanes.load(dy));
     }));
     group.write([&](auto lanes) WEFT_INLINED {
       return select(silent, V(0),
-                    logarithmic ? log_softmax_gradient(lanes.load(y), upstream(lanes), sum)
-                                : softmax_gradient(lanes.load(y), upstream(lanes), sum));
+                    softmax_input_gradient(logarithmic, lanes.load(y), lanes.load(dy), sum));
     });
   });
 }
 
-SoftmaxKernels table() { return {WEFT_WIDENING_KERNEL(forward), WEFT_WIDENING_KERNEL(backward)}; }
+SoftmaxKernels table() { return {WEFT_KERNEL(forward), WEFT_KERNEL(backward)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

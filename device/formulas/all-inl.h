@@ -9,6 +9,7 @@
 #include <weft/device/formulas/elementwise-inl.h>
 #include <weft/device/formulas/norm-inl.h>
 #include <weft/device/formulas/optimizer-inl.h>
+#include <weft/device/formulas/order-inl.h>
 #include <weft/device/formulas/random-inl.h>
 #include <weft/device/formulas/softmax-inl.h>
 

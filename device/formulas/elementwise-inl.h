@@ -74,3 +74,17 @@ struct Div {
   template <class V> static WEFT_FORMULA V right(V dy, V a, V b) { return -dy * (a / b / b); }
 };
 // clang-format on
+
+/// Calls `function(Formula{})` with the op's formula.
+template <class Function>
+WEFT_FORMULA void with_formula(UnaryOp op, const Function& function) {
+#define WEFT_CASE(name, Formula, ...) \
+  if (op == decltype(op)::Formula) function(Formula{});
+  WEFT_UNARY_OPS(WEFT_CASE)
+}
+
+template <class Function>
+WEFT_FORMULA void with_formula(BinaryOp op, const Function& function) {
+  WEFT_BINARY_OPS(WEFT_CASE)
+#undef WEFT_CASE
+}

@@ -12,6 +12,12 @@ WEFT_FORMULA V gold_times(V g, V x) {
   return select(g == V(0), V(0), g * x);
 }
 
+/// A row's part in a mean. With nothing to divide by, the loss is 0.
+template <class V>
+WEFT_FORMULA V mean_share(V weight, V total) {
+  return gold_times(weight, select(total == V(0), V(0), V(1) / total));
+}
+
 /// Whether the rule is written in y. The others are written in p.
 WEFT_FORMULA constexpr bool is_logarithmic(Loss rule) {
   return rule == Loss::CrossEntropy || rule == Loss::KlDivergence;

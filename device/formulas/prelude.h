@@ -2,6 +2,7 @@
 #pragma once
 
 #include <Random123/threefry.h>
+#include <weft/device/kernels/elementwise.h>
 #include <weft/device/loss_rules.h>
 
 #include <cmath>

@@ -4,9 +4,9 @@ struct RandomBits {
   threefry4x32_key_t key;
   std::uint32_t step, rank;
 
-  /// `position` holds the seed, the step and the rank.
+  /// `position` holds the seed, the step, the rank, and what to add to `op`.
   WEFT_FORMULA RandomBits(const std::int64_t* position, std::uint64_t op)
-      : key{{low(position[0]), high(position[0]), low(op), high(op)}},
+      : key{{low(position[0]), high(position[0]), low(op + position[3]), high(op + position[3])}},
         step(low(position[1])),
         rank(low(position[2])) {}
 

@@ -28,3 +28,17 @@ template <class V>
 WEFT_FORMULA V log_softmax_gradient(V y, V dy, V sum_dy) {
   return dy - exp_nonpositive(y) * sum_dy;
 }
+
+// The same two from a result y of either kind: `sum` is the row's sum of `softmax_upstream_term`.
+// Where the probability is 0 the upstream gradient may be infinite, and 0 times that is 0.
+
+template <class V>
+WEFT_FORMULA V softmax_upstream_term(bool logarithmic, V y, V dy) {
+  return logarithmic ? dy : select(y == V(0), V(0), dy * y);
+}
+
+template <class V>
+WEFT_FORMULA V softmax_input_gradient(bool logarithmic, V y, V dy, V sum) {
+  return logarithmic ? log_softmax_gradient(y, dy, sum)
+                     : softmax_gradient(y, select(y == V(0), V(0), dy), sum);
+}

@@ -1,5 +1,6 @@
 // What the kernel families' argument structs are made of. Every pointer is to the device's own
-// memory, and arrays are contiguous unless they come with strides.
+// memory, and arrays are contiguous unless they come with strides. Kernels that do arithmetic take
+// all floating dtypes, unless they say that theirs is a compute dtype.
 #pragma once
 
 #include <weft/core/dtype.h>

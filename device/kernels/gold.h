@@ -3,6 +3,8 @@
 
 #include <weft/device/kernels/softmax.h>
 
+#include <optional>
+
 namespace weft {
 
 /// One of `dense`, `labels` and `row_starts` is set.
@@ -10,7 +12,7 @@ struct GoldInput {
   const void* dense = nullptr;     ///< laid out like the scores
   DType dense_dtype = DType::F32;  ///< the compute dtype, f16 or bf16
   const int64_t* labels = nullptr;
-  /// Row r's entries are [row_starts[r], row_starts[r + 1]), each class at most once.
+  /// Row r's entries are [row_starts[r], row_starts[r + 1]), in the order of their classes.
   const int64_t *row_starts = nullptr, *entry_classes = nullptr;
   const void* entry_values = nullptr;
 
@@ -31,6 +33,19 @@ struct SortEntriesArgs {
   void* entry_values;
 };
 
+/// What sparse entries are sorted by: the row times the classes, plus the class. None if the
+/// coordinate is out of range.
+constexpr std::optional<int64_t> entry_key(const Shape& shape, const RowLayout& layout,
+                                           const int64_t* coordinate) {
+  int64_t flat = 0;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (coordinate[axis] < 0 || coordinate[axis] >= shape[axis]) return std::nullopt;
+    flat = flat * shape[axis] + coordinate[axis];
+  }
+  const auto [outer, classes, inner] = layout;
+  return (flat / (classes * inner) * inner + flat % inner) * classes + flat / inner % classes;
+}
+
 /// Checks the labels, and gives each row its share of the loss: 0 for padding, and otherwise its
 /// given weight, which a mean divides by the total. That total never visits the host.
 struct RowShareArgs {
@@ -44,7 +59,7 @@ struct RowShareArgs {
   void* shares;
 };
 
-/// Copies rows, with zeros in place of those whose share is 0.
+/// Copies rows of any floating dtype, with zeros in place of those whose share is 0.
 struct ClearPaddingArgs {
   DType dtype;
   int64_t rows, width;

@@ -12,14 +12,21 @@ struct CopyArgs {
   StridedOutput to;
 };
 
+/// The element at row-major position i gets value + i step.
 struct FillArgs {
   Shape shape;
   DType dtype;
   double value;
   StridedOutput to;
+  double step = 0;
+
+  constexpr double at(int64_t i) const {
+    return step == 0 ? value : value + static_cast<double>(i) * step;
+  }
 };
 
-/// Gather: to[i] = from[ids[i]]. Scatter: to[ids[i]] += from[i], in the order of i.
+/// Gather: to[i] = from[ids[i]]. Scatter: to[ids[i]] += from[i], in a compute dtype and a fixed
+/// order.
 struct RowIndexArgs {
   const char* op;  ///< named when an id is not in [0, table_rows)
   DType dtype;

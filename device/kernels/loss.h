@@ -17,6 +17,12 @@ struct LossArgs {
   void* losses;  ///< null if not wanted
   GradientOf gradient_of;
   Output gradient;  ///< in the scores' dtype and layout, or the dense gold's; may be the scores
+
+  /// Whether this is the usual cross-entropy, in which index or sparse gold costs only its entries.
+  bool is_by_entries() const {
+    return rule == Loss::CrossEntropy && gold.dense == nullptr && gold.class_weights == nullptr &&
+           gradient_of == GradientOf::Logits;
+  }
 };
 
 /// Multiplies in place. Zeros stay zero whatever the factor, and a single factor of 1 costs

@@ -21,9 +21,12 @@ struct MatmulArgs {
   int64_t batch, m, n, k;
   MatrixInput a, b;
   Output c;
+  bool wide_result = false;  ///< c is in the compute dtype; only with no bias or activation
   const void* bias = nullptr;
   std::optional<UnaryOp> activation{};
   void* before_activation = nullptr;  ///< like c; filled if given
+
+  DType result_dtype() const { return wide_result ? compute_dtype(dtype) : dtype; }
 };
 
 struct MatmulKernels {

@@ -10,10 +10,12 @@ struct LayerNormArgs {
   double epsilon;
   const void *x, *weight, *bias;
   void* y;
-  void* statistics;  ///< [rows, 2]: the mean and the inverse standard deviation
+  void*
+      statistics;  ///< [rows, 2] in the compute dtype: the mean and the inverse standard deviation
 };
 
 /// The outputs are written in this order, since they may be one and the same gradient.
+/// `dweight` and `dbias` are in the compute dtype.
 struct LayerNormBackwardArgs {
   DType dtype;
   int64_t rows, width;

@@ -1,3 +1,4 @@
+// Gradients, master weights, moments and averages are in a compute dtype.
 #pragma once
 
 #include <weft/device/kernels/args.h>
@@ -20,11 +21,13 @@ struct GradientNormArgs {
 
 struct AdamSlot : GradientSlot {
   void *parameter, *mean, *variance;
+  void* rounded;     ///< gets the new values too, if the dtype is f16 or bf16
   int64_t* updates;  ///< how many this parameter has had; the kernel adds one
   double weight_decay;
 };
 
-/// Clips, decays and updates in one pass. Changes nothing when the norm is not finite.
+/// Clips, decays and updates in one pass. Changes nothing when the norm is not finite, or while
+/// the device holds a Fault.
 struct AdamArgs {
   DType dtype;
   std::span<const AdamSlot> slots;  ///< the list itself is in host memory
@@ -33,13 +36,17 @@ struct AdamArgs {
   const double *rate, *norm;
 };
 
+struct BlendSlot {
+  int64_t count;
+  const void* x;
+  void* average;
+};
+
 /// average = share x + (1 - share) average
 struct BlendArgs {
   DType dtype;
-  int64_t count;
+  std::span<const BlendSlot> slots;  ///< the list itself is in host memory
   const double* share;
-  const void* x;
-  void* average;
 };
 
 struct OptimizerKernels {

@@ -6,13 +6,14 @@ namespace weft {
 
 /// Names one op's random numbers. Element i's number depends on this and on i alone.
 struct RandomStream {
-  /// Seed, step and rank: in device memory, so that a replayed step can draw anew.
+  /// Seed, step, rank, and what to add to `op`: in device memory, so that a replayed step can draw
+  /// anew.
   const int64_t* position;
   std::uint64_t op;
 };
 
 struct DrawArgs {
-  DType dtype;
+  DType dtype;  ///< a compute dtype
   int64_t count;
   RandomStream stream;
   void* values;

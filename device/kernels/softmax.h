@@ -9,7 +9,11 @@ namespace weft {
 struct RowLayout {
   int64_t outer, classes, inner;
 
-  int64_t rows() const { return outer * inner; }
+  constexpr int64_t rows() const { return outer * inner; }
+  constexpr int64_t start_of(int64_t row) const {
+    const int64_t column = inner == 1 ? 0 : row % inner;
+    return (row - column) * classes + column;
+  }
   bool operator==(const RowLayout&) const = default;
 };
 
@@ -30,6 +34,9 @@ struct SoftmaxBackwardArgs {
   const void *y, *dy;
   Output dx;
 };
+
+/// Whether the user has chosen the vendor's softmax, and it takes this work.
+bool goes_to_vendor(DType dtype, const RowLayout& layout);
 
 struct SoftmaxKernels {
   Kernel<SoftmaxArgs> forward;

@@ -16,6 +16,11 @@ Command::Command(const std::string& name, const std::string& description) : App(
   add_option("--threads", threads_, "CPU threads; 0 for all that are available");
 }
 
+void Command::add_precision() {
+  add_option("--precision", precision_, "bf16 computes in 16 bits, and keeps f32 master weights")
+      ->check(CLI::IsMember({"f32", "bf16"}));
+}
+
 void Command::read(int argc, const char* const* argv) {
   try {
     parse(argc, argv);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <weft/core/device.h>
+#include <weft/core/dtype.h>
 
 #include <CLI/CLI.hpp>
 #include <functional>
@@ -14,12 +15,16 @@ class Command : public CLI::App {
  public:
   Command(const std::string& name, const std::string& description);
 
+  /// Adds --precision.
+  void add_precision();
   /// Parses the arguments and applies --threads. --help and --version print, and end `run_main`.
   void read(int argc, const char* const* argv);
   Device device() const { return Device::parse(device_); }
+  DType precision() const { return precision_ == "bf16" ? DType::BF16 : DType::F32; }
 
  private:
   std::string device_ = "cpu";
+  std::string precision_ = "f32";
   int threads_ = 0;
 };
 

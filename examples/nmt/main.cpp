@@ -68,10 +68,13 @@ void read_train_flags(int argc, const char* const* argv, TranslationTraining& jo
                   "Steps between validations, besides each epoch's")
       ->check(at_least_0);
   command.add_option("--seed", job.seed);
+  command.add_precision();
+  command.add_option("--capture", job.capture, "On a GPU, replay steps as CUDA graphs");
   command.read(argc, argv);
 
   if (job.steps > 0 && epochs->empty()) epochs->default_val(0);
   job.device = command.device();
+  job.precision = command.precision();
   job.config_text = command.config_to_str(true);
 }
 

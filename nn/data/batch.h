@@ -2,6 +2,7 @@
 
 #include <weft/core/tensor.h>
 
+#include <array>
 #include <span>
 #include <vector>
 
@@ -31,10 +32,19 @@ struct PairBatch {
   Tensor target;   ///< the decoder's input: the start token, then the sentence
   Tensor gold;     ///< the sentence, the end token, then default_ignore_index
   int64_t tokens;  ///< in the gold, without padding
+
+  std::array<Tensor*, 4> tensors() { return {&source.ids, &source.lengths, &target, &gold}; }
 };
 
 /// Closes each sentence with the end token, and pads them to one length.
-PaddedIds pad_sources(std::span<const Ids> sentences, Device device = Device::cpu());
-PairBatch make_batch(std::span<const IdPair> pairs, Device device = Device::cpu());
+PaddedIds pad_sources(std::span<const Ids> sentences, Device device = default_device());
+
+/// The least sizes of a batch's tensors. Padding makes up the difference.
+struct BatchShape {
+  int64_t rows = 0, source_positions = 0, target_positions = 0;
+};
+
+PairBatch make_batch(std::span<const IdPair> pairs, Device device = default_device(),
+                     const BatchShape& least = {});
 
 }  // namespace weft

@@ -2,10 +2,20 @@
 #include <weft/nn/data/token_batches.h>
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <random>
 
 namespace weft {
+namespace {
+
+/// Up to the next number with three significant bits.
+int64_t bucket_of(int64_t size) {
+  const int64_t unit = std::max<int64_t>(std::bit_floor<std::uint64_t>(size) / 4, 1);
+  return (size + unit - 1) / unit * unit;
+}
+
+}  // namespace
 
 TokenBatches::TokenBatches(std::vector<IdPair> pairs, const BatchOptions& options)
     : pairs_(std::move(pairs)), options_(options) {
@@ -16,8 +26,25 @@ TokenBatches::TokenBatches(std::vector<IdPair> pairs, const BatchOptions& option
 PairBatch TokenBatches::operator[](std::size_t index) const {
   WEFT_CHECK(index < size(), "batch {} is out of range for {} batches", index, size());
   std::vector<IdPair> members;
-  for (const std::size_t pair : batches_[index]) members.push_back(pairs_[pair]);
-  return make_batch(members, options_.device);
+  BatchShape shape;
+  int64_t widest = 1;
+  for (const std::size_t number : batches_[index]) {
+    const IdPair& pair = members.emplace_back(pairs_[number]);
+    shape.source_positions = std::max(shape.source_positions, positions(pair.source));
+    shape.target_positions = std::max(shape.target_positions, positions(pair.target));
+    widest = std::max(widest, row_cost(pair));
+  }
+  if (options_.bucketed)
+    shape.rows = std::min(bucket_of(std::ssize(members)), options_.tokens / widest);
+  return make_batch(members, options_.device, shape);
+}
+
+int64_t TokenBatches::positions(const Ids& sentence) const {
+  return options_.bucketed ? bucket_of(std::ssize(sentence) + 1) : std::ssize(sentence) + 1;
+}
+
+int64_t TokenBatches::row_cost(const IdPair& pair) const {
+  return std::max(positions(pair.target), (positions(pair.source) + 1) / 2);
 }
 
 void TokenBatches::shuffle(int64_t epoch) {
@@ -30,15 +57,14 @@ void TokenBatches::shuffle(int64_t epoch) {
   // Source lengths rise and fall by turns, so that they stay close where the target length changes.
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
     const int64_t source = std::ssize(pairs_[index].source);
-    const int64_t target = std::ssize(pairs_[index].target);
-    return std::pair(target, target % 2 == 0 ? source : -source);
+    const int64_t target = positions(pairs_[index].target);
+    return std::pair(target, target % 2 == 1 ? source : -source);
   });
 
   batches_.clear();
   int64_t widest = 0;
   for (const std::size_t index : order) {
-    const IdPair& pair = pairs_[index];
-    const int64_t width = std::max(std::ssize(pair.target), std::ssize(pair.source) / 2) + 1;
+    const int64_t width = row_cost(pairs_[index]);
     widest = std::max(widest, width);
     if (batches_.empty() || (std::ssize(batches_.back()) + 1) * widest > options_.tokens) {
       batches_.emplace_back();

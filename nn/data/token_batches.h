@@ -12,7 +12,10 @@ struct BatchOptions {
   /// is larger by itself gets a batch of its own.
   int64_t tokens = 2048;
   std::uint64_t seed = 0;
-  Device device = Device::cpu();
+  Device device = default_device();
+  /// Rounds each size of a batch up to one of four a doubling, so that captured steps meet few
+  /// shapes.
+  bool bucketed = false;
 };
 
 /// Batches of pairs of similar length, so that little of the work goes on padding.
@@ -27,6 +30,11 @@ class TokenBatches {
   void shuffle(int64_t epoch);
 
  private:
+  /// With its start or end token, and the bucket's padding.
+  int64_t positions(const Ids& sentence) const;
+  /// What a row counts for against the limit on tokens.
+  int64_t row_cost(const IdPair& pair) const;
+
   std::vector<IdPair> pairs_;
   BatchOptions options_;
   std::vector<std::vector<std::size_t>> batches_;

@@ -30,7 +30,7 @@ class SafetensorsFile {
   const std::string& name() const { return file_.name(); }
   const std::map<std::string, Entry>& entries() const { return entries_; }
   const Metadata& metadata() const { return metadata_; }
-  Tensor read(const std::string& tensor_name, Device device = Device::cpu()) const;
+  Tensor read(const std::string& tensor_name, Device device = default_device()) const;
 
  private:
   void read_header();

@@ -18,7 +18,7 @@ Tensor sinusoidal_positions(int64_t count, int64_t width, const TensorOptions& o
       if (sines + i < width) values[position * width + sines + i] = std::cos(angle);
     }
   }
-  copy_into(table, from_values(values, table.shape()));
+  copy_into(table, from_values(values, table.shape(), table.device()));
   return table;
 }
 

@@ -1,5 +1,7 @@
 #include <fnmatch.h>
+#include <weft/core/capture.h>
 #include <weft/core/check.h>
+#include <weft/core/each_run.h>
 #include <weft/device/launch.h>
 #include <weft/nn/optim/adamw.h>
 
@@ -22,6 +24,8 @@ AdamW::AdamW(Params params, AdamWOptions options)
 
 const AdamW::Moments& AdamW::moments_of(const std::string& name, const Tensor& parameter) {
   if (const auto found = moments_.find(name); found != moments_.end()) return found->second;
+  WEFT_CHECK(Capture::active(parameter.device()) == nullptr,
+             "AdamW: {} got its first gradient while a step was being captured", name);
   const bool decays = std::ranges::none_of(options_.no_decay, [&](const std::string& pattern) {
     return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
   });
@@ -32,32 +36,38 @@ const AdamW::Moments& AdamW::moments_of(const std::string& name, const Tensor& p
 }
 
 void AdamW::step() {
-  const double rate = options_.lr(steps_ + 1);
-  WEFT_CHECK(std::isfinite(rate) && rate >= 0, "AdamW: the learning rate at step {} is {}",
-             steps_ + 1, rate);
-  ++steps_;
+  const auto [dtype, device, pool] = params_.root().options();
+  const Tensor rate = number_for_each_run(device, [this] {
+    const double value = options_.lr(steps_ + 1);
+    WEFT_CHECK(std::isfinite(value) && value >= 0, "AdamW: the learning rate at step {} is {}",
+               steps_ + 1, value);
+    ++steps_;
+    return value;
+  });
 
   const UsePool use(pool_);
   std::vector<AdamSlot> slots;
-  for (const auto& [name, parameter] : params_.named()) {
+  for (const auto& [name, master] : params_.masters()) {
+    const Tensor& parameter = params_.named().at(name);
     if (!parameter.grad().defined()) continue;
-    const Moments& moments = moments_of(name, parameter);
+    const Moments& moments = moments_of(name, master);
     slots.push_back({{parameter.numel(), parameter.grad().bytes()},
-                     parameter.mutable_bytes(),
+                     master.mutable_bytes(),
                      moments.mean.mutable_bytes(),
                      moments.variance.mutable_bytes(),
+                     is_narrow(dtype) ? parameter.mutable_bytes() : nullptr,
                      moments.updates.mutable_data<int64_t>(),
                      moments.weight_decay});
   }
 
-  const auto [dtype, device, pool] = params_.root().options();
   const OptimizerKernels& kernels = backend(device).optimizer;
   const std::vector<GradientSlot> gradients(slots.begin(), slots.end());
-  norm_ = empty({}, norm_.options());
   kernels.gradient_norm({dtype, gradients, norm_.mutable_data<double>()});
   kernels.adamw({dtype, slots, options_.beta1, options_.beta2, options_.epsilon, options_.clip,
-                 full({}, rate, norm_.options()).data<double>(), norm_.data<double>()});
+                 rate.data<double>(), norm_.data<double>()});
   for (const auto& [name, parameter] : params_.named()) parameter.clear_grad();
 }
+
+Tensor AdamW::gradient_norm() const { return launch::clone(norm_); }
 
 }  // namespace weft

@@ -32,7 +32,7 @@ class AdamW {
 
   int64_t steps() const { return steps_; }
   /// The gradients' norm at the last step, before clipping: one f64 on the parameters' device.
-  const Tensor& gradient_norm() const { return norm_; }
+  Tensor gradient_norm() const;
 
  private:
   struct Moments {

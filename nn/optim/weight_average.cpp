@@ -1,4 +1,5 @@
 #include <weft/core/check.h>
+#include <weft/core/each_run.h>
 #include <weft/device/launch.h>
 #include <weft/nn/optim/weight_average.h>
 
@@ -8,20 +9,22 @@ WeightAverage::WeightAverage(Params trained, Params averaged)
     : trained_(std::move(trained)), averaged_(std::move(averaged)) {}
 
 void WeightAverage::update() {
-  constexpr double power = 8;
-  ++updates_;
-  const Tensor share = full({}, (power + 1) / (static_cast<double>(updates_) + power),
-                            {DType::F64, trained_.root().options().device});
-  for (const auto& [name, weight] : trained_.named()) {
+  std::vector<BlendSlot> slots;
+  for (const auto& [name, weight] : trained_.masters()) {
     const auto found = averaged_.named().find(name);
     WEFT_CHECK(found != averaged_.named().end() && found->second.shape() == weight.shape() &&
                    found->second.dtype() == weight.dtype() &&
                    found->second.device() == weight.device(),
                "WeightAverage: the averaged model has no {} like the trained one's {} {}", name,
                weight.dtype(), weight.shape());
-    launch::on(weight).optimizer.blend({weight.dtype(), weight.numel(), share.data<double>(),
-                                        weight.bytes(), found->second.mutable_bytes()});
+    slots.push_back({weight.numel(), weight.bytes(), found->second.mutable_bytes()});
   }
+  const auto [dtype, device, pool] = trained_.root().options();
+  const Tensor share = number_for_each_run(device, [this] {
+    constexpr double power = 8;
+    return (power + 1) / (static_cast<double>(++updates_) + power);
+  });
+  backend(device).optimizer.blend({dtype, slots, share.data<double>()});
 }
 
 }  // namespace weft

@@ -11,7 +11,7 @@ namespace weft {
 /// and needs no horizon to be chosen (polynomial-decay averaging; Shamir and Zhang, 2013).
 class WeightAverage {
  public:
-  /// The two must have the same names, shapes, dtype and device.
+  /// The two must have the same names, shapes and device. `averaged` has the dtype of the masters.
   WeightAverage(Params trained, Params averaged);
 
   /// Call after each optimiser step.

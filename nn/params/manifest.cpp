@@ -22,7 +22,7 @@ std::optional<Tensor> Manifest::read(const SafetensorsFile& file, const std::str
   for (const std::string& candidate : expected.names) {
     const auto entry = file.entries().find(candidate);
     if (entry != file.entries().end() && entry->second.shape == expected.shape) {
-      return file.read(candidate);
+      return file.read(candidate, Device::cpu());
     }
   }
   return std::nullopt;

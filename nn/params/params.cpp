@@ -1,5 +1,6 @@
 #include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
+#include <weft/core/each_run.h>
 #include <weft/core/fingerprint.h>
 #include <weft/core/storage.h>
 #include <weft/nn/params/manifest.h>
@@ -12,6 +13,14 @@
 
 namespace weft {
 namespace {
+
+/// A parameter and its master agree while their versions do.
+void assign(const Tensor& parameter, const Tensor& master, const Tensor& values) {
+  if (!values.is(master)) copy_into(detach(master), detach(values));
+  if (parameter.is(master)) return;
+  copy_into(detach(parameter), master);
+  master.storage().version = parameter.version();
+}
 
 /// What opened parameters consult on use. It holds no tensor, so that they can hold it.
 struct Origin {
@@ -30,7 +39,7 @@ struct Origin {
 
 struct Params::State {
   ParamsOptions options;
-  std::map<std::string, Tensor> tensors;
+  std::map<std::string, Tensor> tensors, masters;
   std::shared_ptr<Origin> origin = std::make_shared<Origin>();
 
   /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
@@ -38,7 +47,7 @@ struct Params::State {
                    const Tensor& parameter) const {
     parameter.storage().before_access = nullptr;
     if (const auto values = origin->manifest.read(file, name))
-      copy_into(detach(parameter), *values);
+      assign(parameter, masters.at(name), *values);
     parameter.storage().before_access = [origin = origin] { origin->check(); };
     origin->checked = false;
   }
@@ -58,6 +67,19 @@ Params Params::open(const std::filesystem::path& path, const ParamsOptions& opti
 Scope Params::root() const { return {*this, ""}; }
 
 const std::map<std::string, Tensor>& Params::named() const { return state_->tensors; }
+
+const std::map<std::string, Tensor>& Params::masters() const {
+  check();
+  if (!is_narrow(state_->options.dtype)) return state_->masters;
+  before_each_run(state_->options.device, [state = state_] {
+    for (const auto& [name, parameter] : state->tensors) {
+      const Tensor& master = state->masters.at(name);
+      if (parameter.version() == master.version()) continue;
+      assign(parameter, master, parameter.version() > master.version() ? parameter : master);
+    }
+  });
+  return state_->masters;
+}
 
 int64_t Params::numel() const {
   int64_t total = 0;
@@ -80,12 +102,14 @@ Tensor Scope::param(std::string_view name, const Shape& shape, const Init& init)
   Params::State& state = *params_.state_;
   const std::string path = path_to(name);
   const Tensor parameter = empty(shape, options());
+  const TensorOptions exact{compute_dtype(parameter.dtype()), parameter.device()};
   state.origin->manifest.add(path, shape);
+  state.masters[path] = is_narrow(parameter.dtype()) ? empty(shape, exact) : parameter;
   if (const auto& file = state.origin->file) {
     state.read_opened(*file, path, parameter);
   } else {
     const RandomScope random({.seed = state.options.seed ^ fingerprint(path)});
-    copy_into(parameter, detach(init(shape, options())));
+    assign(parameter, state.masters[path], init(shape, exact));
   }
   return state.tensors[path] = parameter.require_grad();
 }
@@ -102,18 +126,19 @@ Tensor Scope::tie(std::string_view name, const Tensor& parameter) const {
 }
 
 void save(const Params& params, const std::filesystem::path& path, const Metadata& metadata) {
-  save_safetensors(path, params.named(), metadata);
+  save_safetensors(path, params.masters(), metadata);
 }
 
 void load(const Params& params, const std::filesystem::path& path) {
   const SafetensorsFile file(path);
   const Manifest& manifest = params.state_->origin->manifest;
   manifest.check(file);
-  std::vector<std::pair<Tensor, Tensor>> updates;  // all read first, in case one cannot be
+  std::map<std::string, Tensor> updates;  // all read first, in case one cannot be
   for (const auto& [name, parameter] : params.named()) {
-    if (const auto values = manifest.read(file, name)) updates.emplace_back(parameter, *values);
+    if (const auto values = manifest.read(file, name)) updates[name] = *values;
   }
-  for (const auto& [parameter, values] : updates) copy_into(detach(parameter), values);
+  for (const auto& [name, values] : updates)
+    assign(params.named().at(name), params.state_->masters.at(name), values);
 }
 
 }  // namespace weft

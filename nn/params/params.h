@@ -15,9 +15,10 @@
 namespace weft {
 
 struct ParamsOptions {
-  Device device = Device::cpu();
+  Device device = default_device();
   /// A parameter's first values depend on this and on its name, not on the order of making.
   std::uint64_t seed = 0;
+  /// With f16 or bf16, each parameter is the rounded copy of an f32 master.
   DType dtype = DType::F32;
 };
 
@@ -33,6 +34,10 @@ class Params {
 
   Scope root() const;
   const std::map<std::string, Tensor>& named() const;
+  /// The values that are updated, averaged and saved: the parameters themselves, or the f32 masters
+  /// of 16-bit ones. An optimiser writes once to each of the two. A change to only one is passed
+  /// on to the other at the next call of this.
+  const std::map<std::string, Tensor>& masters() const;
   /// The number of elements in all of them.
   int64_t numel() const;
   /// After `open`: throws with every name that is missing from the file, unused or misshapen.

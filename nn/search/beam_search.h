@@ -17,7 +17,7 @@ struct SearchOptions {
   Ids banned{};
   /// Tokens that write nothing. A hypothesis cannot end until it has some other token.
   Ids blank{};
-  Device device = Device::cpu();
+  Device device = default_device();
 };
 
 struct Hypothesis {

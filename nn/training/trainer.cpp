@@ -31,8 +31,10 @@ class EpochTotals {
     elapsed_ += elapsed;
   }
 
-  TrainState state(int64_t epoch, int64_t step) const {
+  TrainState state(int64_t epoch, int64_t step) {
+    const Clock::time_point asked = Clock::now();
     const auto loss = loss_.item<double>();
+    elapsed_ += Clock::now() - asked;  // a GPU was still at work on the steps
     WEFT_CHECK(std::isfinite(loss),
                "training has diverged: the loss is {} by step {}; try a lower learning rate", loss,
                step);

@@ -1,10 +1,13 @@
 #pragma once
 
 #include <weft/autograd/backward.h>
+#include <weft/core/error.h>
 #include <weft/core/tensor.h>
+#include <weft/ops/captured.h>
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 namespace weft {
@@ -29,6 +32,9 @@ struct TrainOptions {
   /// With the step number, this decides dropout's masks.
   std::uint64_t seed = 0;
   bool progress = true;
+  /// On a GPU, replays each shape's step as a CUDA graph; see Captured for what the step may do.
+  /// The batch needs a `tensors()` that points to all that the loss reads of it.
+  bool capture = false;
   std::vector<TrainHook> hooks{};
 };
 
@@ -44,6 +50,27 @@ TrainState run_training(int64_t batches, const std::function<void(int64_t epoch)
                         const std::function<StepResult(std::size_t batch)>& step,
                         const TrainOptions& options);
 
+/// `learn`, with the batch's tensors as the inputs of a Captured.
+template <class Batch, class Learn>
+std::function<Captured::Tensors(const Batch&)> captured(const Learn& learn) {
+  if constexpr (requires(Batch batch) { batch.tensors(); }) {
+    const auto current = std::make_shared<std::optional<Batch>>();
+    const Captured step([=](const Captured::Tensors& inputs) {
+      Batch batch = current->value();
+      auto input = inputs.begin();
+      for (Tensor* tensor : batch.tensors()) *tensor = *input++;
+      return learn(batch);
+    });
+    return [=](const Batch& batch) {
+      Captured::Tensors inputs;
+      for (const Tensor* tensor : current->emplace(batch).tensors()) inputs.push_back(*tensor);
+      return step(inputs);
+    };
+  } else {
+    throw Error("train: to capture steps, a batch needs a tensors() member");
+  }
+}
+
 }  // namespace detail
 
 /// Trains any model. `batches` has size() and operator[], as a std::vector does, and its
@@ -56,15 +83,21 @@ TrainState train(Optimizer& optimizer, Batches& batches, const LossFunction& los
   const auto start_epoch = [&]([[maybe_unused]] int64_t epoch) {
     if constexpr (requires { batches.shuffle(epoch); }) batches.shuffle(epoch);
   };
+  using Batch = std::remove_cvref_t<decltype(batches[0])>;
+  const auto learn = [&](const Batch& batch) {
+    Captured::Tensors results = {loss_of(batch), {}};
+    backward(results[0]);
+    optimizer.step();
+    if constexpr (requires { optimizer.gradient_norm(); }) results[1] = optimizer.gradient_norm();
+    return results;
+  };
+  const std::function<Captured::Tensors(const Batch&)> run =
+      options.capture ? detail::captured<Batch>(learn) : learn;
   const auto step = [&](std::size_t index) {
     const auto& batch = batches[index];
-    detail::StepResult result{loss_of(batch), 1};
+    const Captured::Tensors results = run(batch);
+    detail::StepResult result{results[0], 1, results[1]};
     if constexpr (requires { int64_t(batch.tokens); }) result.tokens = batch.tokens;
-    backward(result.loss);
-    optimizer.step();
-    if constexpr (requires { optimizer.gradient_norm(); }) {
-      result.gradient_norm = optimizer.gradient_norm();
-    }
     return result;
   };
   return detail::run_training(static_cast<int64_t>(batches.size()), start_epoch, step, options);

@@ -62,7 +62,7 @@ TranslationModel TranslationModel::create(const Vocabulary& vocabulary, Transfor
 }
 
 TranslationModel TranslationModel::open(const std::filesystem::path& folder, Device device,
-                                        double dropout) {
+                                        double dropout, DType dtype) {
   const SafetensorsFile file(folder / weights_file);
   TransformerConfig config = read_config(file);
   const Vocabulary vocabulary = Vocabulary::open(folder / vocabulary_file);
@@ -71,7 +71,7 @@ TranslationModel TranslationModel::open(const std::filesystem::path& folder, Dev
              (folder / vocabulary_file).string(), file.name());
   config.vocab = vocabulary.size();
   config.dropout = dropout;
-  const Params params = Params::open(folder / weights_file, {.device = device});
+  const Params params = Params::open(folder / weights_file, {.device = device, .dtype = dtype});
   TranslationModel model{vocabulary, params, {params.root(), config}};
   params.check();
   return model;

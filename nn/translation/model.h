@@ -22,8 +22,9 @@ struct TranslationModel {
   static TranslationModel create(const Vocabulary& vocabulary, TransformerConfig config,
                                  const ParamsOptions& options = {});
   /// `dropout` matters only for further training.
-  static TranslationModel open(const std::filesystem::path& folder, Device device = Device::cpu(),
-                               double dropout = 0);
+  static TranslationModel open(const std::filesystem::path& folder,
+                               Device device = default_device(), double dropout = 0,
+                               DType dtype = DType::F32);
   /// Into a folder that exists.
   void save(const std::filesystem::path& folder) const;
 

@@ -56,7 +56,8 @@ bool same_shape(const TransformerConfig& a, const TransformerConfig& b) {
 TranslationModel starting_model(const TranslationTraining& job, const ParallelText& text) {
   const TransformerConfig& config = job.recipe.model;
   if (!job.init.empty()) {
-    TranslationModel model = TranslationModel::open(job.init, job.device, config.dropout);
+    TranslationModel model =
+        TranslationModel::open(job.init, job.device, config.dropout, job.precision);
     const TransformerConfig& found = model.transformer.config;
     WEFT_CHECK(same_shape(found, config) && found.vocab <= config.vocab,
                "{} has width {}, {}+{} layers and {} subwords, which the preset and vocabulary "
@@ -69,13 +70,18 @@ TranslationModel starting_model(const TranslationTraining& job, const ParallelTe
   std::vector<std::string> lines = text.sources;
   lines.insert(lines.end(), text.targets.begin(), text.targets.end());
   return TranslationModel::create(Vocabulary::train(lines, config.vocab), config,
-                                  {.device = job.device, .seed = job.seed});
+                                  {.device = job.device, .seed = job.seed, .dtype = job.precision});
 }
+
+bool captures(const TranslationTraining& job) { return job.capture && job.device != Device::cpu(); }
 
 TokenBatches batches_of(const ParallelText& text, const TranslationModel& model,
                         const TranslationTraining& job) {
   return TokenBatches(text.encode(model.vocabulary, TranslationModel::max_sentence_length),
-                      {.tokens = job.recipe.batch_tokens, .seed = job.seed, .device = job.device});
+                      {.tokens = job.recipe.batch_tokens,
+                       .seed = job.seed,
+                       .device = job.device,
+                       .bucketed = captures(job)});
 }
 
 /// The loss of a token without smoothing, and greedy BLEU.
@@ -101,6 +107,8 @@ std::string validate(const TranslationModel& model, const ParallelText& text,
 
 TranslationModel train_translator(const TranslationTraining& job) {
   check_available(job.device);
+  WEFT_CHECK(job.precision == DType::F32 || job.precision == DType::BF16,
+             "the precision must be f32 or bf16, not {}", job.precision);
   const ParallelText text = ParallelText::read(job.source, job.target, job.encoding);
   std::optional<ParallelText> valid;
   if (!job.valid_source.empty() || !job.valid_target.empty()) {
@@ -135,6 +143,7 @@ TranslationModel train_translator(const TranslationTraining& job) {
       {.epochs = job.recipe.epochs,
        .steps = job.steps,
        .seed = job.seed,
+       .capture = captures(job),
        .hooks = {{save_model, job.save_every}, {report, job.valid_every}}});
   log_info(fmt::format("the model is in {}", job.folder.string()));
   return model;

@@ -23,7 +23,11 @@ struct TranslationTraining {
   /// Limits and intervals in steps; 0 for none. Each epoch ends with a save and a validation.
   int64_t steps = 0, save_every = 0, valid_every = 0;
   std::uint64_t seed = 1;
-  Device device = Device::cpu();
+  Device device = default_device();
+  /// Of the steps: f32, or bf16 with f32 master weights. The model that is saved is f32.
+  DType precision = DType::F32;
+  /// On a GPU: buckets the batches by shape, and replays each shape's step as a CUDA graph.
+  bool capture = true;
   /// If not empty, kept beside the model as config.toml.
   std::string config_text{};
 };

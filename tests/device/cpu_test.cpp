@@ -94,7 +94,7 @@ TEST_CASE("the vector kernels agree with the formulas on scalars") {
   const Tensor x = f32({-2, 0.5}, {2});
   check_close(gelu(x), {scalar::Gelu::value(-2.0), scalar::Gelu::value(0.5)});
 
-  const int64_t position[] = {7, 8, 9};
+  const int64_t position[] = {7, 8, 9, 0};
   const scalar::RandomBits bits(position, 0);
   Values expected;
   for (std::uint32_t i = 0; i < 1001; ++i)

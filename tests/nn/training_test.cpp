@@ -1,28 +1,10 @@
 #include <cmath>
 #include <future>
-#include <random>
+#include <set>
 
-#include "support/testing.h"
+#include "support/copy_task.h"
 
 namespace {
-
-constexpr TransformerConfig small{.vocab = 12,
-                                  .width = 32,
-                                  .feed_forward = 64,
-                                  .heads = 2,
-                                  .encoder_layers = 1,
-                                  .decoder_layers = 1};
-
-std::vector<IdPair> copy_task(int count) {
-  std::mt19937 random(1);
-  std::vector<IdPair> pairs;
-  for (int i = 0; i < count; ++i) {
-    Ids sentence(1 + random() % 6);
-    for (int64_t& id : sentence) id = 3 + static_cast<int64_t>(random() % 9);
-    pairs.push_back({sentence, sentence});
-  }
-  return pairs;
-}
 
 struct Run {
   std::uint64_t seed;
@@ -139,6 +121,59 @@ TEST_CASE("the weight average counts update t as t (t + 1) ... (t + 7)") {
     total += count;
     check_close(result, Values(19, weighted / total));
   }
+}
+
+TEST_CASE("bf16 parameters move by steps too small for them, and are saved as their masters") {
+  const Params params({.dtype = DType::BF16});
+  const Tensor w = params.root().param("w", {19}, init::ones);
+  AdamW optimizer(params, {.lr = 1e-4, .weight_decay = 0});
+  const auto descend = [&](int steps) {
+    for (int i = 0; i < steps; ++i) {
+      backward(sum(w));
+      optimizer.step();
+    }
+  };
+  descend(100);
+  check_close(w, Values(19, 0.98828125), 0);
+
+  const TempFolder folder;
+  save(params, folder / "w");
+  const Params opened = Params::open(folder / "w", {.dtype = DType::BF16});
+  check_close(opened.root().param("w", {19}, init::zeros), Values(19, 0.98828125), 0);
+  check_close(opened.masters().at("w"), Values(19, 0.99));
+
+  fill(detach(w), 2);  // the master has to follow
+  descend(1);
+  check_close(params.masters().at("w"), Values(19, 1.9999));
+  load(params, folder / "w");
+  check_close(params.masters().at("w"), Values(19, 0.99));
+}
+
+TEST_CASE("bucketed batches have few shapes, keep to the limit, and hold the same pairs") {
+  std::mt19937 random(1);
+  std::vector<IdPair> pairs;
+  for (int i = 0; i < 3000; ++i) {
+    const std::size_t length = 1 + random() % 40;
+    pairs.push_back({Ids(length + random() % 5, 3), Ids(length, 3 + i % 9)});
+  }
+  const Run run{1};
+  const Inference inference;
+  const auto survey = [&](bool bucketed) {
+    const TokenBatches batches(pairs, {.tokens = 256, .bucketed = bucketed});
+    std::set<Ids> shapes;
+    double total = 0;
+    for (std::size_t i = 0; i < batches.size(); ++i) {
+      const PairBatch batch = batches[i];
+      CHECK(batch.gold.numel() <= 256);
+      shapes.insert({batch.gold.size(0), batch.gold.size(1), batch.source.ids.size(1)});
+      total += run.model.loss(batch).item<double>() * static_cast<double>(batch.tokens);
+    }
+    return std::pair(shapes.size(), total);
+  };
+  const auto [plain_shapes, plain_loss] = survey(false);
+  const auto [few_shapes, bucketed_loss] = survey(true);
+  CHECK(2 * few_shapes < plain_shapes);
+  check_close({bucketed_loss}, {plain_loss});
 }
 
 TEST_CASE("schedules") {

@@ -29,7 +29,7 @@ TEST_CASE("wrong shapes and dtypes are errors that name the op and both") {
   check_error([&] { matmul(x, Tensor()); }, {"matmul", "not defined"});
   check_error([&] { dropout(x, 1); }, {"dropout", "not 1"});
   check_error([&] { full({1}, 1e30, {DType::I64}); }, {"i64", "1e+30"});
-  check_error([&] { to(x, Device::cuda(0)); }, {"cuda:0", "not available"});
+  check_error([&] { to(x, Device::cuda(99)); }, {"cuda:99", "not available"});
 }
 
 TEST_CASE("f32 exp, log and tanh are within a few steps over their whole range") {

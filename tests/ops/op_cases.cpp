@@ -192,8 +192,9 @@ struct Table {
 
   void attends(int64_t queries, int64_t keys, int64_t depth, bool causal, const Index& lengths,
                const Index& mask = {}) {
-    std::vector<Index> shapes = {
-        {2, 2, queries, depth}, {2, 2, keys, depth}, {2, 2, keys, depth + 2}};
+    std::vector<Index> shapes = {{2, 2, queries, depth},
+                                 {2, 2, keys, depth},
+                                 {2, 2, keys, depth + (depth % 8 == 0 ? 8 : 2)}};
     if (!mask.empty()) shapes.push_back(mask);
     const auto op = [=](const Tensors& x) {
       return attention(x[0], x[1], x[2],
@@ -223,6 +224,9 @@ struct Table {
     attends(3, 5, 3, false, {}, {2, 1, 3, 5});
     attends(4, 5, 3, true, {4, 5}, {5});
     attends(67, 71, 35, true, {71, 40}, {2, 67, 71});
+    // In 16 bits, these suit cuDNN.
+    attends(3, 5, 8, false, {3, 0});
+    attends(35, 35, 16, true, {});
   }
 
   void softmaxes() {

@@ -3,83 +3,14 @@
 #include <numeric>
 #include <random>
 
-#include "ops/op_cases.h"
-#include "support/testing.h"
+#include "ops/op_inputs.h"
 
 namespace {
 
 using reference::Array;
 
-enum class Layout : std::uint8_t { Packed, Transposed, Padded, Spaced };
-constexpr Layout layouts[] = {Layout::Packed, Layout::Transposed, Layout::Padded, Layout::Spaced};
-
-/// Values that f32 holds exactly, away from the kinks and poles at 0.
-Array random_array(const reference::Index& shape, bool positive, std::mt19937& random) {
-  return reference::generate(shape, [&](const auto&) {
-    const float size = std::uniform_real_distribution(0.2F, 2.0F)(random);
-    return positive || random() % 2 == 0 ? size : -size;
-  });
-}
-
-Arrays random_inputs(const OpCase& test, std::mt19937& random) {
-  Arrays inputs;
-  for (const auto& shape : test.shapes)
-    inputs.push_back(random_array(shape, test.positive, random));
-  return inputs;
-}
-
-/// The gaps between the elements hold NaN, so that reading one shows.
-Tensor as_tensor(const Array& array, DType dtype, Layout layout) {
-  const Shape shape(array.shape);
-  const int last = shape.rank() - 1;
-  Tensor tensor = empty(shape, {dtype});
-  if (last >= 1 && layout == Layout::Transposed) {
-    tensor = transpose(empty(transpose(tensor).shape(), {dtype}));
-  } else if (last >= 0 && layout == Layout::Padded) {
-    tensor = slice(full(shape.with(last, shape[last] + 3), not_a_number, {dtype}), last, 1, -2);
-  } else if (layout == Layout::Spaced) {
-    Strides strides = tensor.strides();
-    for (int axis = 0; axis <= last; ++axis) strides[axis] *= 2;
-    tensor = full({2 * shape.numel()}, not_a_number, {dtype}).view(shape, strides);
-  }
-  copy_into(tensor, from_values(array.values, shape));
-  return tensor;
-}
-
-Tensors as_leaves(const Arrays& arrays, DType dtype, Layout layout = Layout::Packed) {
-  Tensors tensors;
-  for (const Array& array : arrays)
-    tensors.push_back(as_tensor(array, dtype, layout).require_grad());
-  return tensors;
-}
-
-std::size_t element_count(const Arrays& arrays) {
-  std::size_t count = 0;
-  for (const Array& array : arrays) count += array.values.size();
-  return count;
-}
-
-bool is_small(const Arrays& inputs) { return element_count(inputs) < 600; }
-
-/// Long sums gather more rounding error.
-double tolerance(DType dtype, const Arrays& inputs) {
-  return (dtype == DType::F32 ? 1e-5 : 1e-13) * (is_small(inputs) ? 1 : 50);
-}
-
 double dot(const Values& a, const Values& b) {
   return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
-}
-
-template <class Check>
-void for_each_case(const Check& check) {
-  const Threads threads(3);  // an odd number, and so uneven shares
-  for (const OpCase& test : op_cases()) {
-    std::string label = test.name;
-    for (const auto& shape : test.shapes) label.append(" ").append(to_string(Shape(shape)));
-    INFO(label);
-    std::mt19937 random(1);
-    check(test, random_inputs(test, random), random);
-  }
 }
 
 template <class Check>

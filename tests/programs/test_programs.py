@@ -119,7 +119,7 @@ class Nmt(unittest.TestCase):
             self.train("never", "--valid-src", self.source, "--valid-tgt", short), short
         )
         self.assert_fails(self.train("never", "--preset", "huge"), "huge")
-        self.assert_fails(self.train("never", "--device", "cuda"), "cuda:0")
+        self.assert_fails(self.train("never", "--device", "cuda:99"), "cuda:99")
         self.assert_fails(self.train("never", "--epochs", "-1"), "--epochs")
         self.assert_fails(self.train("never", env=os.environ | {"WEFT_ISA": "mmx"}), "mmx")
         self.assertFalse((self.folder / "never").exists())

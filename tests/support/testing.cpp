@@ -23,6 +23,7 @@ void check_close(const Values& actual, const Values& expected, double tolerance)
 void check_error(const std::function<void()>& action, const std::vector<std::string>& parts) {
   try {
     action();
+    synchronize();  // a GPU reports bad input only now
     FAIL_CHECK("no error with '" << parts.front() << "' was thrown");
   } catch (const Error& error) {
     const std::string message = error.what();

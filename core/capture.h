@@ -1,0 +1,40 @@
+#pragma once
+
+#include <weft/core/storage.h>
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+namespace weft {
+
+/// GPU work that is recorded once and run many times, with the tensors that it touches.
+class Capture {
+ public:
+  /// Records `work`, without running its kernels. The tensors that it makes are placed in `pool`,
+  /// which must be for captures, and must all be gone by its end: captures that share a pool use
+  /// the same memory for theirs.
+  Capture(const MemoryPool& pool, const std::function<void()>& work);
+
+  /// Queues the work on the current stream.
+  void run() const;
+
+  /// What this thread is recording on `device`, or null.
+  static Capture* active(Device device);
+  /// Different for each capture; 0 if this thread is recording none.
+  static std::uint64_t active_id();
+  MemoryPool& pool() { return pool_; }
+  void note(const std::shared_ptr<Storage>& storage, Access access);
+
+ private:
+  friend void before_each_run(Device device, std::function<void()> prepare);
+
+  std::uint64_t id_;
+  MemoryPool pool_;
+  std::map<std::shared_ptr<Storage>, Access> touched_;
+  std::vector<std::function<void()>> preparations_;
+  std::function<void()> launch_;
+};
+
+}  // namespace weft

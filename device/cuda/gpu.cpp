@@ -1,0 +1,153 @@
+#include <weft/core/capture.h>
+#include <weft/core/check.h>
+#include <weft/core/cuda_hooks.h>
+#include <weft/device/cuda/gpu.h>
+
+#include <map>
+
+namespace weft::cuda {
+namespace {
+
+constexpr int oldest_architecture = 75;
+/// Left for the kernels' static shared memory.
+constexpr int static_shared_bytes = 1024;
+
+thread_local Gpu* active_gpu = nullptr;
+thread_local cudaStream_t capture_stream = nullptr;
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+int attribute(cudaDeviceAttr which, int index) {
+  int value = 0;
+  WEFT_CUDA(cudaDeviceGetAttribute, &value, which, index);
+  return value;
+}
+
+/// It neither waits for the legacy default stream nor holds that up.
+cudaStream_t new_stream(int index) {
+  const OnDevice on(index);
+  cudaStream_t stream = nullptr;
+  WEFT_CUDA(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+  return stream;
+}
+
+}  // namespace
+
+Gpu::Gpu(int index)
+    : device_(Device::cuda(index)),
+      architecture_(10 * attribute(cudaDevAttrComputeCapabilityMajor, index) +
+                    attribute(cudaDevAttrComputeCapabilityMinor, index)),
+      shared_limit_(attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin, index) -
+                    static_shared_bytes) {
+  WEFT_CHECK(architecture_ >= oldest_architecture,
+             "device {} is not available: it is sm_{}, and Weft needs sm_{} or later", device_,
+             architecture_, oldest_architecture);
+  const OnDevice on(index);
+  void* record = nullptr;
+  WEFT_CUDA(cudaMalloc, &record, sizeof(FaultRecord));
+  faults_ = static_cast<FaultRecord*>(record);
+  WEFT_CUDA(cudaMemsetAsync, faults_, 0, sizeof(FaultRecord), queue(0));
+  WEFT_CUDA(cudaStreamSynchronize, queue(0));
+}
+
+Gpu& Gpu::at(int index) {
+  if (active_gpu != nullptr && active_gpu->index() == index) return *active_gpu;
+  static std::mutex mutex;
+  static auto* all = new std::map<int, Gpu*>;
+  const std::scoped_lock lock(mutex);
+  Gpu*& gpu = (*all)[index];
+  if (gpu == nullptr) gpu = new Gpu(index);
+  return *gpu;
+}
+
+Gpu& Gpu::active() { return *active_gpu; }
+
+void Gpu::activate() {
+  WEFT_CHECK(Capture::active_id() == 0 || Capture::active(device_) != nullptr,
+             "capture: work on {} cannot be recorded with another GPU's", device_);
+  active_gpu = this;
+}
+
+cudaStream_t Gpu::queue(int stream) {
+  const std::scoped_lock lock(mutex_);
+  if (streams_[stream] == nullptr) streams_[stream] = new_stream(index());
+  return streams_[stream];
+}
+
+cudaStream_t Gpu::stream() {
+  return Capture::active(device_) != nullptr ? capture_stream
+                                             : queue(Stream::current(device_).index());
+}
+
+void* Gpu::native_handle(int stream) {
+  return Capture::active(device_) != nullptr ? capture_stream : queue(stream);
+}
+
+MemoryPool& Gpu::scratch_pool() {
+  if (Capture* capture = Capture::active(device_)) return capture->pool();
+  std::call_once(scratch_made_, [this] { scratch_ = new MemoryPool({.device = device_}); });
+  return *scratch_;
+}
+
+void Gpu::check_not_capturing(const char* what) const {
+  WEFT_CHECK(Capture::active(device_) == nullptr,
+             "capture: {} cannot be recorded; do it outside the captured function", what);
+}
+
+void Gpu::order(int earlier, int later) {
+  const OnDevice on(index());
+  cudaEvent_t event = nullptr;
+  WEFT_CUDA(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+  const Owned<cudaEvent_t> owned(event, cudaEventDestroy);  // a wait outlives its event
+  WEFT_CUDA(cudaEventRecord, event, queue(earlier));
+  WEFT_CUDA(cudaStreamWaitEvent, queue(later), event, 0);
+}
+
+void Gpu::finish(int stream) {
+  const AllowSetUp allow;
+  cudaStreamSynchronize(queue(stream));  // a failure lasts, and the next call reports it
+}
+
+void Gpu::synchronize(int stream) {
+  check_not_capturing("waiting for the GPU");
+  const OnDevice on(index());
+  FaultRecord record{};
+  WEFT_CUDA(cudaMemcpyAsync, &record, faults_, sizeof record, cudaMemcpyDeviceToHost,
+            queue(stream));
+  WEFT_CUDA(cudaStreamSynchronize, queue(stream));
+  if (record.fault.kind == Fault::Kind::None) return;
+  WEFT_CUDA(cudaMemsetAsync, faults_, 0, sizeof record, queue(stream));
+  WEFT_CUDA(cudaStreamSynchronize, queue(stream));
+  throw_fault(record.fault);
+}
+
+std::function<void()> Gpu::record(const std::function<void()>& work) {
+  // A stream of its own, since other threads may be using the current one.
+  const OnDevice on(index());
+  const Owned<cudaStream_t> own(new_stream(index()), cudaStreamDestroy);
+  capture_stream = own.get();
+  WEFT_CUDA(cudaStreamBeginCapture, own.get(), cudaStreamCaptureModeThreadLocal);
+  std::exception_ptr failure;
+  try {
+    work();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  cudaGraph_t graph = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(own.get(), &graph);
+  const Owned<cudaGraph_t> owned(graph, cudaGraphDestroy);
+  if (failure) std::rethrow_exception(failure);
+  check(status, "cudaStreamEndCapture");
+
+  cudaGraphExec_t ready = nullptr;
+  WEFT_CUDA(cudaGraphInstantiate, &ready, graph, 0);
+  return [this, executable = std::shared_ptr<CUgraphExec_st>(ready, cudaGraphExecDestroy)] {
+    const OnDevice on_replay(index());
+    WEFT_CUDA(cudaGraphLaunch, executable.get(), stream());
+  };
+}
+
+DeviceQueues& queues(int index) { return Gpu::at(index); }
+
+}  // namespace weft::cuda

@@ -1,0 +1,99 @@
+// What a file of CUDA kernels starts from. Kernels keep to plain CUDA C++, with no inline PTX, CUB
+// or clusters, and are launched through `launch` alone: that lets the tests run them with no GPU.
+#pragma once
+
+#include <weft/core/error.h>
+#include <weft/device/cuda/backend.h>
+#include <weft/device/cuda/gpu.h>
+#include <weft/device/cuda/packs.h>
+#include <weft/device/formulas/scalar.h>
+
+#include <algorithm>
+#include <bit>
+
+/// No block has more threads, which leaves each of them 128 registers.
+#define WEFT_GLOBAL __global__ __launch_bounds__(::weft::cuda::most_threads, 1)
+
+/// The table entry for a function template, whose parameter is the type that stores the dtype.
+#define WEFT_BY_STORAGE(function) \
+  by_dtype<function<float>, function<double>, function<Half>, function<BFloat16>>
+
+/// The same, where the parameter is the type that the dtype is computed in.
+#define WEFT_BY_COMPUTE(function) \
+  by_dtype<function<float>, function<double>, function<float>, function<float>>
+
+namespace weft::cuda {
+
+using namespace scalar;
+
+template <auto ForF32, auto ForF64, auto ForF16, auto ForBF16, class Args>
+void by_dtype(const Args& args) {
+  if (args.dtype == DType::F16) return ForF16(args);
+  if (args.dtype == DType::BF16) return ForBF16(args);
+  args.dtype == DType::F64 ? ForF64(args) : ForF32(args);
+}
+
+constexpr int warp_size = 32;
+constexpr int most_threads = 512;
+constexpr int usual_threads = 256;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
+/// The power of two from `least` to `most` that is nearest above `wanted`.
+inline int power_of_two(int64_t wanted, int least, int most) {
+  return static_cast<int>(std::bit_ceil<std::uint64_t>(std::clamp<int64_t>(wanted, least, most)));
+}
+
+struct Grid {
+  int64_t blocks;
+  dim3 threads;
+  int64_t shared_bytes = 0;
+  int layers = 1;  ///< gridDim.y
+};
+
+/// A thread for each of `count` items, numbered by `thread_index`, and a few to spare.
+inline Grid thread_each(int64_t count) {
+  const int threads = power_of_two(count, warp_size, usual_threads);
+  return {ceil_div(count, threads), dim3(threads)};
+}
+
+__device__ inline int64_t thread_index() { return int64_t{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+/// Queues a kernel on the active GPU; nothing if the grid is empty.
+template <class... Parameters, class... Arguments>
+void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&... arguments) {
+  if (grid.blocks == 0) return;
+  if (grid.blocks > INT32_MAX) throw Error("a tensor has too many rows for a CUDA kernel");
+  Gpu& gpu = Gpu::active();
+  const OnDevice on(gpu.index());
+  if (constexpr int without_asking = 47 << 10; grid.shared_bytes > without_asking) {
+    WEFT_CUDA(cudaFuncSetAttribute, reinterpret_cast<const void*>(kernel),
+              cudaFuncAttributeMaxDynamicSharedMemorySize, gpu.shared_limit());
+  }
+  cudaLaunchConfig_t config{};
+  config.gridDim = dim3(grid.blocks, grid.layers);
+  config.blockDim = grid.threads;
+  config.dynamicSmemBytes = grid.shared_bytes;
+  config.stream = gpu.stream();
+  WEFT_CUDA(cudaLaunchKernelEx, &config, kernel, arguments...);
+}
+
+extern __shared__ Pack<std::uint32_t, 4> dynamic_shared[];
+
+/// The block's `Grid::shared_bytes`.
+template <class T>
+__device__ T* shared_as() {
+  return reinterpret_cast<T*>(dynamic_shared);
+}
+
+__device__ inline void report(FaultRecord* record, Fault fault) {
+  if (atomicCAS(&record->claimed, 0, 1) != 0) return;
+  const Fault::Kind kind = fault.kind;
+  fault.kind = Fault::Kind::None;
+  record->fault = fault;
+  __threadfence();  // the host may be reading through another stream: the kind says that all is
+                    // there
+  record->fault.kind = kind;
+}
+
+}  // namespace weft::cuda

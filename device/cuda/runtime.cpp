@@ -1,0 +1,34 @@
+#include <weft/core/check.h>
+#include <weft/core/cuda_hooks.h>
+#include <weft/device/cuda/runtime.h>
+
+namespace weft::cuda {
+
+void check(cudaError_t status, const char* call) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();  // so that the caller's own checks do not meet it again
+  fail("CUDA: {} failed: {}", call, cudaGetErrorString(status));
+}
+
+OnDevice::OnDevice(int index) : index_(index) {
+  WEFT_CUDA(cudaGetDevice, &callers_);
+  if (callers_ != index_) WEFT_CUDA(cudaSetDevice, index_);
+}
+
+OnDevice::~OnDevice() {
+  if (callers_ != index_) cudaSetDevice(callers_);
+}
+
+const Census& census() {
+  static const Census found = []() -> Census {
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status == cudaSuccess) return {count, fmt::format("CUDA counts {} here", count)};
+    cudaGetLastError();
+    if (status != cudaErrorInsufficientDriver) return {0, cudaGetErrorString(status)};
+    return {0, fmt::format("there is no NVIDIA driver for CUDA {}", CUDART_VERSION / 1000)};
+  }();
+  return found;
+}
+
+}  // namespace weft::cuda

@@ -1,0 +1,33 @@
+// A Transformer and a task that are small enough to train in a test.
+#pragma once
+
+#include <random>
+
+#include "support/testing.h"
+
+namespace weft::testing {
+
+inline constexpr TransformerConfig small{.vocab = 12,
+                                         .width = 32,
+                                         .feed_forward = 64,
+                                         .heads = 2,
+                                         .encoder_layers = 1,
+                                         .decoder_layers = 1};
+
+struct SmallModel {
+  Params params;
+  Transformer model{params.root(), small};
+};
+
+inline std::vector<IdPair> copy_task(int count) {
+  std::mt19937 random(1);
+  std::vector<IdPair> pairs;
+  for (int i = 0; i < count; ++i) {
+    Ids sentence(1 + random() % 6);
+    for (int64_t& id : sentence) id = 3 + static_cast<int64_t>(random() % 9);
+    pairs.push_back({sentence, sentence});
+  }
+  return pairs;
+}
+
+}  // namespace weft::testing
