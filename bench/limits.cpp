@@ -17,7 +17,7 @@ bench::Workload multiply_add() {
   constexpr int chains = 12;  // independent, to hide the instruction's latency
   constexpr int rounds = 4'000'000;
   const int64_t threads = num_threads();
-  const Tensor sink = zeros({threads});
+  const Tensor sink = zeros({threads}, {.device = Device::cpu()});
   const auto run = [=] {
     for_each_part(threads, [&](int64_t part) {
       float& result = sink.mutable_data<float>()[part];
@@ -34,8 +34,8 @@ bench::Workload multiply_add() {
 
 bench::Workload copy() {
   constexpr int64_t count = int64_t{64} << 20;
-  const Tensor from = ones({count});
-  const Tensor to = empty({count});
+  const Tensor from = ones({count}, {.device = Device::cpu()});
+  const Tensor to = empty({count}, from.options());
   const auto run = [=] {
     parallel_for(count / Floats::lanes, Floats::lanes, [&](Range vectors) {
       const Outgoing<float> all{from.data<float>(), to.mutable_data<float>(), vectors.end};

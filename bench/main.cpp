@@ -13,21 +13,26 @@ namespace {
 
 using namespace weft;
 
-/// Runs for `seconds`, and at least `min_runs` times.
+/// Runs for `seconds`, and at least `min_runs` times. A GPU is waited for after every ten runs.
 double median_ms(const std::function<void()>& run, double seconds, std::size_t min_runs) {
   using Clock = std::chrono::steady_clock;
+  const int together = default_device() == Device::cpu() ? 1 : 10;
   std::vector<double> times;
   for (double total = 0; total < 1000 * seconds || times.size() < min_runs; total += times.back()) {
     const Clock::time_point started = Clock::now();
-    run();
+    for (int i = 0; i < together; ++i) run();
+    synchronize();
     times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - started).count());
   }
   std::ranges::sort(times);
-  return times[times.size() / 2];
+  return times[times.size() / 2] / together;
 }
 
-/// The process's peak resident size so far: name one workload to get its own.
+/// The process's peak resident size so far, or the default pool's peak on a GPU: name one workload
+/// to get its own.
 long peak_mb() {
+  if (default_device() != Device::cpu())
+    return static_cast<long>(default_pool().stats().peak_in_use >> 20);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss / 1024;
@@ -46,10 +51,12 @@ int main(int argc, char** argv) {
     command.add_flag_callback(
         "--vendor-softmax", [] { set_softmax_implementation(SoftmaxImplementation::Vendor); },
         "Use oneDNN's or cuDNN's softmax");
+    command.add_precision();
     command.read(argc, argv);
+    const UseDevice use(command.device());
 
     for (const std::string& name : names) {
-      const bench::Workload workload = bench::make_workload(name, command.device());
+      const bench::Workload workload = bench::make_workload(name, command.precision());
       median_ms(workload.run, seconds / 4, 2);
       const double ms = median_ms(workload.run, seconds, 5);
       cli::print_line(fmt::format(

@@ -13,14 +13,14 @@ namespace {
 
 constexpr double smoothing = 0.1;
 
-Tensor random_ids(const Shape& shape, int64_t count, Device device) {
-  return to(rand(shape, {DType::F64, device}) * static_cast<double>(count), DType::I64);
+Tensor random_ids(const Shape& shape, int64_t count) {
+  return to(rand(shape, {DType::F64}) * static_cast<double>(count), DType::I64);
 }
 
 double bytes_of(const Tensor& x) { return static_cast<double>(x.numel() * size_of(x.dtype())); }
 
-Workload softmax_of(const Shape& shape, int axis, Device device) {
-  const Tensor x = randn(shape, {.device = device});
+Workload softmax_of(const Shape& shape, int axis, DType dtype) {
+  const Tensor x = randn(shape, {dtype});
   return {[=] { softmax(x, axis); }, 0, 2 * bytes_of(x)};
 }
 
@@ -30,59 +30,57 @@ Workload loss_of(const Tensor& x, const std::function<Tensor()>& loss, double go
   return {[=] { grad(loss(), {x}); }, 0, 2 * bytes_of(x) + gold_bytes};
 }
 
-Workload cross_entropy_of(const Shape& shape, int axis, const TensorOptions& options) {
-  const Tensor x = randn(shape, options);
+Workload cross_entropy_of(const Shape& shape, int axis, DType dtype) {
+  const Tensor x = randn(shape, {dtype});
   axis = shape.resolve_axis("ce", axis);
-  const Tensor labels = random_ids(shape.without(axis), shape[axis], options.device);
+  const Tensor labels = random_ids(shape.without(axis), shape[axis]);
   return loss_of(x,
                  [=] { return cross_entropy(x, labels, {.axis = axis, .smoothing = smoothing}); });
 }
 
-Tensor wide_logits(Device device) { return randn({2048, 32000}, {.device = device}); }
-Tensor labels_for(const Tensor& x) { return random_ids({x.size(0)}, x.size(1), x.device()); }
+Tensor wide_logits(DType dtype) { return randn({2048, 32000}, {dtype}); }
+Tensor labels_for(const Tensor& x) { return random_ids({x.size(0)}, x.size(1)); }
 
-Workload dense_gold(Device device) {
-  const Tensor x = wide_logits(device);
-  Tensor gold = wide_logits(device);
+Workload dense_gold(DType dtype) {
+  const Tensor x = wide_logits(dtype);
+  Tensor gold = wide_logits(dtype);
   softmax_into(gold, gold);
   return loss_of(x, [=] { return cross_entropy(x, gold); }, bytes_of(gold));
 }
 
-Workload sparse_gold(Device device) {
-  const Tensor x = wide_logits(device);
+Workload sparse_gold(DType dtype) {
+  const Tensor x = wide_logits(dtype);
   const Shape entries{x.size(0), 8};
-  const SparseTensor gold = sparse_rows(random_ids(entries, x.size(1), device),
-                                        softmax(randn(entries, x.options())), x.size(1));
+  const SparseTensor gold =
+      sparse_rows(random_ids(entries, x.size(1)), softmax(randn(entries, x.options())), x.size(1));
   return loss_of(x, [=] { return cross_entropy(x, gold); });
 }
 
-Workload plainly_written(Device device) {
-  const Tensor x = wide_logits(device);
+Workload plainly_written(DType dtype) {
+  const Tensor x = wide_logits(dtype);
   return loss_of(x, [x, labels = labels_for(x)] { return nll_loss(log_softmax(x), labels); });
 }
 
-Workload squared(Loss rule, Device device) {
-  const Tensor x = wide_logits(device);
+Workload squared(Loss rule, DType dtype) {
+  const Tensor x = wide_logits(dtype);
   return loss_of(
       x, [x, rule, labels = labels_for(x)] { return softmax_loss(softmax(x), labels, rule); });
 }
 
-Workload projected_loss(Device device) {
-  constexpr int64_t rows = 4096;
-  constexpr int64_t width = 256;
-  constexpr int64_t classes = 32000;
-  const Tensor x = randn({rows, width}, {.device = device}).require_grad();
-  const Tensor weight = (randn({classes, width}, {.device = device}) / 16).require_grad();
-  const Tensor labels = random_ids({rows}, classes, device);
+Workload projected_loss(int64_t rows, int64_t width, int64_t classes, DType dtype) {
+  const Tensor x = randn({rows, width}, {dtype}).require_grad();
+  const Tensor weight = (randn({classes, width}, {dtype}) / 16).require_grad();
+  const Tensor labels = random_ids({rows}, classes);
   const auto run = [=] {
     grad(linear_cross_entropy(x, weight, labels, {.smoothing = smoothing}), {x, weight});
   };
-  return {run, 6.0 * rows * width * classes, 2 * (bytes_of(x) + bytes_of(weight))};
+  return {run, 6 * static_cast<double>(rows * width * classes),
+          2 * (bytes_of(x) + bytes_of(weight))};
 }
 
-Workload chain(Device device) {
-  const Tensor x = randn({16}, {.device = device}).require_grad();
-  const Tensor a = ones({16}, {.device = device});
+Workload chain(DType dtype) {
+  const Tensor x = randn({16}, {dtype}).require_grad();
+  const Tensor a = ones({16}, {dtype});
   return {[=] {
     Tensor y = x;
     for (int i = 0; i < 500; ++i) y = y * a + a;
@@ -92,20 +90,22 @@ Workload chain(Device device) {
 }
 
 Workload translation_step(std::string_view preset, double dropout, int64_t pairs, int64_t length,
-                          Device device) {
+                          DType dtype) {
   TranslationRecipe recipe = TranslationRecipe::preset(preset);
   TransformerConfig& config = recipe.model;
   config.dropout = dropout;
-  const Params params({.device = device});
+  const Params params({.dtype = dtype});
   const Transformer model{params.root(), config};
   const auto optimizer = std::make_shared<AdamW>(params, recipe.optimizer());
-  const auto ids = [&] { return random_ids({pairs, length}, config.vocab, device); };
-  const Tensor lengths = full({pairs}, static_cast<double>(length), {DType::I64, device});
+  const auto ids = [&] { return random_ids({pairs, length}, config.vocab); };
+  const Tensor lengths = full({pairs}, static_cast<double>(length), {DType::I64});
   const PairBatch batch{{ids(), lengths}, ids(), ids(), pairs * length};
-  const auto run = [=] {
-    backward(model.loss(batch, smoothing));
+  const auto step = detail::captured<PairBatch>([=](const PairBatch& given) {  // as `train` does
+    backward(model.loss(given, smoothing));
     optimizer->step();
-  };
+    return Captured::Tensors{};
+  });
+  const auto run = [=] { step(batch); };
 
   // Each weight is one multiply-add a token forward and two backward, and so is each element of
   // the keys and values that a token attends to.
@@ -117,44 +117,47 @@ Workload translation_step(std::string_view preset, double dropout, int64_t pairs
           32.0 * static_cast<double>(params.numel())};
 }
 
-Workload square_product(Device device) {
+Workload square_product(DType dtype) {
   constexpr int64_t size = 1536;
-  const Tensor a = randn({size, size}, {.device = device});
+  const Tensor a = randn({size, size}, {dtype});
   return {[=] { matmul(a, a); }, 2.0 * size * size * size};
 }
 
-using Makers = std::map<std::string, Workload (*)(Device)>;
+using Makers = std::map<std::string, Workload (*)(DType)>;
 
 const Makers& fixed_workloads() {
   static const Makers all = {
-      {"softmax-wide", [](Device on) { return softmax_of({2048, 32000}, -1, on); }},
-      {"softmax-seed", [](Device on) { return softmax_of({2, 38512}, -1, on); }},
-      {"softmax-short", [](Device on) { return softmax_of({16384, 18}, -1, on); }},
-      {"softmax-axis0", [](Device on) { return softmax_of({512, 4095}, 0, on); }},
-      {"ce-index", [](Device on) { return cross_entropy_of({2048, 32000}, -1, {.device = on}); }},
-      {"ce-cached", [](Device on) { return cross_entropy_of({64, 8000}, -1, {.device = on}); }},
+      {"softmax-wide", [](DType as) { return softmax_of({2048, 32000}, -1, as); }},
+      {"softmax-seed", [](DType as) { return softmax_of({2, 38512}, -1, as); }},
+      {"softmax-short", [](DType as) { return softmax_of({16384, 18}, -1, as); }},
+      {"softmax-axis0", [](DType as) { return softmax_of({512, 4095}, 0, as); }},
+      {"ce-index", [](DType as) { return cross_entropy_of({2048, 32000}, -1, as); }},
+      {"ce-cached", [](DType as) { return cross_entropy_of({64, 8000}, -1, as); }},
       {"ce-dense", dense_gold},
       {"ce-sparse", sparse_gold},
       {"ce-plain", plainly_written},
-      {"ce-bf16", [](Device on) { return cross_entropy_of({2048, 32000}, -1, {DType::BF16, on}); }},
-      {"squared-error", [](Device on) { return squared(Loss::SquaredError, on); }},
-      {"squared-shortcut", [](Device on) { return squared(Loss::SquaredErrorShortcut, on); }},
-      {"one-hot-error", [](Device on) { return squared(Loss::OneHotError, on); }},
-      {"linear-ce", projected_loss},
+      {"ce-bf16", [](DType) { return cross_entropy_of({2048, 32000}, -1, DType::BF16); }},
+      {"squared-error", [](DType as) { return squared(Loss::SquaredError, as); }},
+      {"squared-shortcut", [](DType as) { return squared(Loss::SquaredErrorShortcut, as); }},
+      {"one-hot-error", [](DType as) { return squared(Loss::OneHotError, as); }},
+      {"linear-ce", [](DType as) { return projected_loss(4096, 256, 32000, as); }},
+      {"linear-ce-large", [](DType as) { return projected_loss(16384, 1024, 128000, as); }},
       {"chain", chain},
-      {"nmt-tiny", [](Device on) { return translation_step("tiny", 0.3, 128, 16, on); }},
-      {"nmt-base", [](Device on) { return translation_step("base", 0.1, 32, 32, on); }},
-      {"limit-multiply-add", [](Device) { return multiply_add_limit(); }},
+      {"nmt-tiny", [](DType as) { return translation_step("tiny", 0.3, 128, 16, as); }},
+      {"nmt-base", [](DType as) { return translation_step("base", 0.1, 32, 32, as); }},
+      {"nmt-tiny-512", [](DType as) { return translation_step("tiny", 0.3, 512, 16, as); }},
+      {"nmt-base-512", [](DType as) { return translation_step("base", 0.1, 512, 32, as); }},
+      {"limit-multiply-add", [](DType) { return multiply_add_limit(); }},
       {"limit-matmul", square_product},
-      {"limit-copy", [](Device) { return copy_limit(); }},
+      {"limit-copy", [](DType) { return copy_limit(); }},
   };
   return all;
 }
 
 }  // namespace
 
-Workload make_workload(const std::string& name, Device device) {
-  if (fixed_workloads().contains(name)) return fixed_workloads().at(name)(device);
+Workload make_workload(const std::string& name, DType dtype) {
+  if (fixed_workloads().contains(name)) return fixed_workloads().at(name)(dtype);
   std::istringstream parts(name);
   std::string op;
   std::getline(parts, op, ':');
@@ -163,8 +166,8 @@ Workload make_workload(const std::string& name, Device device) {
   for (int64_t size = 0; separator == 'x' && parts >> size >> separator;) shape.push_back(size);
   int axis = 0;
   if (separator == ':' && parts >> axis && parts.eof()) {
-    if (op == "softmax") return softmax_of(shape, axis, device);
-    if (op == "ce") return cross_entropy_of(shape, axis, {.device = device});
+    if (op == "softmax") return softmax_of(shape, axis, dtype);
+    if (op == "ce") return cross_entropy_of(shape, axis, dtype);
   }
   throw Error("unknown workload " + name + "; there are " + workload_names());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/core/device.h>
+#include <weft/core/dtype.h>
 
 #include <functional>
 #include <string>
@@ -14,8 +14,9 @@ struct Workload {
 };
 
 /// docs/benchmarks.md describes the workloads; peers/ has their twins. Besides the fixed names
-/// there are "softmax:SHAPE:AXIS" and "ce:SHAPE:AXIS", with a shape such as 64x1000.
-Workload make_workload(const std::string& name, Device device);
+/// there are "softmax:SHAPE:AXIS" and "ce:SHAPE:AXIS", with a shape such as 64x1000. Its tensors
+/// are on the default device.
+Workload make_workload(const std::string& name, DType dtype);
 
 /// The fixed names, for a help text.
 std::string workload_names();

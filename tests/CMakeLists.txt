@@ -47,9 +47,12 @@ if(WEFT_BUILD_PROGRAMS)
   weft_test(programs programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_programs.py")
   weft_test(install build "${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.sh" "${PROJECT_BINARY_DIR}")
 
+  weft_test(pack build "${CMAKE_CURRENT_SOURCE_DIR}/pack/check.sh" "${PROJECT_BINARY_DIR}")
+
   add_executable(weft-parity parity/record.cpp)
   target_link_libraries(weft-parity PRIVATE weft::weft)
   weft_test(peers slow sh -c [[test -n "$WEFT_PEER_PYTHON" || exit 77 && "$WEFT_PEER_PYTHON" "$0"]]
     "${CMAKE_CURRENT_SOURCE_DIR}/parity/test_peers.py")
   weft_test(multi30k slow "${CMAKE_CURRENT_SOURCE_DIR}/programs/multi30k.sh" $<TARGET_FILE:weft-nmt>)
+  weft_test(gpu-multi30k slow "${CMAKE_CURRENT_SOURCE_DIR}/programs/multi30k.sh" $<TARGET_FILE:weft-nmt> cuda bf16)
 endif()

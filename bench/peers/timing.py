@@ -20,9 +20,20 @@ def median_ms(run: Run, seconds: float, min_runs: int) -> float:
     return 1000 * statistics.median(times)
 
 
-def report(name: str, run: Run, seconds: float) -> None:
+def peak_resident_mb() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def report(
+    name: str,
+    run: Run,
+    seconds: float,
+    together: int = 1,
+    peak: Callable[[], int] = peak_resident_mb,
+) -> None:
+    """`run` does the workload `together` times."""
     run()  # may compile
     median_ms(run, seconds / 4, 2)
-    ms = median_ms(run, seconds, 5)
-    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    ms = median_ms(run, seconds, 5) / together
+    peak_mb = peak()
     print(json.dumps({"name": name, "ms": ms, "peak_mb": peak_mb}))

@@ -1,4 +1,7 @@
-"""The twins of bench/workloads.cpp. Usage: torch_workloads.py eager|compile SECONDS NAME..."""
+"""The twins of bench/workloads.cpp.
+
+Usage: torch_workloads.py DEVICE f32|bf16 eager|compile|graphs SECONDS NAME...
+"""
 
 import sys
 from collections.abc import Callable
@@ -15,6 +18,9 @@ Wrap = Callable[[Function], Function]
 
 
 WIDE = (2048, 32000)
+TINY = Config(8000, 128, 256, 4, 4, 0.3)
+BASE = Config(32000, 512, 2048, 8, 6, 0.1)
+COPIED_BYTES = 1 << 30
 
 
 def softmax(shape: tuple[int, ...], axis: int, wrap: Wrap) -> Run:
@@ -30,8 +36,8 @@ def smoothed(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits, labels, label_smoothing=0.1)
 
 
-def cross_entropy(shape: tuple[int, ...], axis: int, wrap: Wrap, dtype: str = "float32") -> Run:
-    x = torch.randn(shape, dtype=getattr(torch, dtype))
+def cross_entropy(shape: tuple[int, ...], axis: int, wrap: Wrap, dtype: object = None) -> Run:
+    x = torch.randn(shape, dtype=dtype)
     if axis == 0:
         x = x[None]  # PyTorch wants the classes second
     labels = torch.randint(x.shape[1], (x.shape[0], *x.shape[2:]))
@@ -81,10 +87,10 @@ def sparse_gold(wrap: Wrap) -> Run:
     return with_gradients(loss, [torch.randn(WIDE)])
 
 
-def projected_loss(wrap: Wrap) -> Run:
-    labels = torch.randint(32000, (4096,))
+def projected_loss(rows: int, width: int, classes: int, wrap: Wrap) -> Run:
+    labels = torch.randint(classes, (rows,))
     loss = wrap(lambda x, weight: smoothed(functional.linear(x, weight), labels))
-    return with_gradients(loss, [torch.randn(4096, 256), torch.randn(32000, 256) / 16])
+    return with_gradients(loss, [torch.randn(rows, width), torch.randn(classes, width) / 16])
 
 
 def chain(_: Wrap) -> Run:
@@ -101,13 +107,18 @@ def chain(_: Wrap) -> Run:
 
 
 def translation_step(config: Config, pairs: int, length: int, wrap: Wrap) -> Run:
-    model = Transformer(config)
+    """In bf16, under autocast with f32 weights."""
+    narrow = torch.get_default_dtype() == torch.bfloat16
+    model = Transformer(config).float()
     optimizer = make_optimizer(model, 1e-4)
     batch = [torch.randint(config.vocab, (pairs, length)) for _ in range(3)]
     loss = wrap(model)
 
     def run() -> None:
-        loss(*batch).backward()
+        torch.compiler.cudagraph_mark_step_begin()
+        with torch.autocast(batch[0].device.type, torch.bfloat16, enabled=narrow):
+            result = loss(*batch)
+        result.backward()
         update(model, optimizer)
 
     return run
@@ -123,24 +134,29 @@ WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
     "ce-dense": dense_gold,
     "ce-sparse": sparse_gold,
     "ce-plain": partial(wide_loss, plainly_written),
-    "ce-bf16": partial(cross_entropy, WIDE, 1, dtype="bfloat16"),
+    "ce-bf16": partial(cross_entropy, WIDE, 1, dtype=torch.bfloat16),
     "squared-error": partial(wide_loss, squared_error),
     "squared-shortcut": squared_shortcut,
     "one-hot-error": partial(wide_loss, one_hot_error),
-    "linear-ce": projected_loss,
+    "linear-ce": partial(projected_loss, 4096, 256, 32000),
+    "linear-ce-large": partial(projected_loss, 16384, 1024, 128000),
     "chain": chain,
-    "nmt-tiny": partial(translation_step, Config(8000, 128, 256, 4, 4, 0.3), 128, 16),
-    "nmt-base": partial(translation_step, Config(32000, 512, 2048, 8, 6, 0.1), 32, 32),
+    "nmt-tiny": partial(translation_step, TINY, 128, 16),
+    "nmt-base": partial(translation_step, BASE, 32, 32),
+    "nmt-tiny-512": partial(translation_step, TINY, 512, 16),
+    "nmt-base-512": partial(translation_step, BASE, 512, 32),
+    "limit-copy": lambda _: torch.ones(COPIED_BYTES, dtype=torch.uint8).clone,
 }
 
 
-def compiled(function: Function) -> Function:
+def wrapper(mode: str, device: str) -> Wrap:
+    if mode == "eager":
+        return lambda function: function
     from torch._inductor.cpu_vec_isa import pick_vec_isa  # slow, and large, to import
 
-    if not pick_vec_isa():
+    if device == "cpu" and not pick_vec_isa():
         sys.exit("torch.compile would make scalar code here: is libsleef preloaded?")
-    optimised: Function = torch.compile(function)
-    return optimised
+    return partial(torch.compile, mode="reduce-overhead" if mode == "graphs" else "default")
 
 
 def make_workload(name: str, wrap: Wrap) -> Run:
@@ -151,8 +167,24 @@ def make_workload(name: str, wrap: Wrap) -> Run:
     return make(tuple(map(int, shape.split("x"))), int(axis), wrap)
 
 
+def report_on_gpu(name: str, run: Run, seconds: float) -> None:
+    together = 10
+
+    def run_and_wait() -> None:
+        for _ in range(together):
+            run()
+        torch.cuda.synchronize()
+
+    report(name, run_and_wait, seconds, together, lambda: torch.cuda.max_memory_allocated() >> 20)
+
+
 if __name__ == "__main__":
-    mode, seconds, *names = sys.argv[1:]
+    device, precision, mode, seconds, *names = sys.argv[1:]
+    if device != "cpu":
+        torch.cuda.set_device(torch.device(device).index or 0)
+    torch.set_default_dtype(torch.bfloat16 if precision == "bf16" else torch.float32)
     for name in names:
-        run = make_workload(name, compiled if mode == "compile" else lambda f: f)
-        report(name, run, float(seconds))
+        # Only while inputs are made: a default device slows each of PyTorch's calls.
+        with torch.device(device):
+            run = make_workload(name, wrapper(mode, device))
+        (report if device == "cpu" else report_on_gpu)(name, run, float(seconds))

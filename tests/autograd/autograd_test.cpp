@@ -65,7 +65,7 @@ TEST_CASE("changing a saved tensor is an error that names the op") {
   check_error([&] { backward(product); }, {"mul", "changed in place"});
 
   const Tensor y = exp(x);
-  detach(y).mutable_data<float>()[0] = 0;
+  detach(y).mutable_data<float>();
   check_error([&] { backward(sum(y)); }, {"exp", "changed in place"});
 }
 

@@ -303,8 +303,8 @@ TEST_CASE("the fused backward makes no dense gradient for y, and no dense gold")
 }
 
 TEST_CASE("a projection in many chunks, with soft gold") {
-  constexpr int64_t rows = 600;
-  constexpr int64_t classes = 8200;
+  const int64_t rows = rows_in_a_chunk() + 88;
+  const int64_t classes = classes_for_chunks();
   const Tensor x = randn({rows, 2}).require_grad();
   const Tensor weight = randn({classes, 2});
   const Tensor dense = rand({rows, classes}) / classes;

@@ -96,8 +96,8 @@ TEST_CASE("logits and gold are unchanged after backward") {
 }
 
 TEST_CASE("many chunks, and logits too large for the cache, agree with small pieces") {
-  constexpr int64_t rows = 1030;
-  constexpr int64_t classes = 8209;  // odd, so that rows start at every alignment
+  const int64_t classes = classes_for_chunks();
+  const int64_t rows = 2 * rows_in_a_chunk() + 6;
   const Tensor x = randn({rows, 5}).require_grad();
   const Tensor weight = randn({classes, 5}).require_grad();
   const Tensor bias = randn({classes}).require_grad();
@@ -106,8 +106,9 @@ TEST_CASE("many chunks, and logits too large for the cache, agree with small pie
 
   Tensor in_pieces = zeros({});
   for (int64_t row = 0; row < rows; row += 103) {
-    in_pieces = in_pieces + cross_entropy(linear(slice(x, 0, row, row + 103), weight, bias),
-                                          slice(labels, 0, row, row + 103), options);
+    const int64_t end = std::min(row + 103, rows);
+    in_pieces = in_pieces + cross_entropy(linear(slice(x, 0, row, end), weight, bias),
+                                          slice(labels, 0, row, end), options);
   }
   const std::vector<Tensor> expected = grad(in_pieces, {x, weight, bias});
 
@@ -116,7 +117,7 @@ TEST_CASE("many chunks, and logits too large for the cache, agree with small pie
     const UsePool use(pool);
     return linear_cross_entropy(x, weight, bias, labels, options);
   }();
-  CHECK(pool.stats().peak_in_use < rows * classes * sizeof(float) / 2);
+  CHECK(pool.stats().peak_in_use < static_cast<std::size_t>(rows * classes) * sizeof(float) / 2);
   for (const Tensor& loss : {fused, cross_entropy(linear(x, weight, bias), labels, options)}) {
     check_close(loss, in_pieces.to_vector<double>());
     const std::vector<Tensor> actual = grad(loss, {x, weight, bias});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <doctest/doctest.h>
+#include <weft/device/backend.h>
 #include <weft/weft.h>
 
 #include <filesystem>
@@ -21,6 +22,13 @@ inline Tensor f32(const Values& values, const Shape& shape) {
   return to(from_values(values, shape), DType::F32);
 }
 inline Tensor ids(const Ids& values) { return from_values(values, {std::ssize(values)}); }
+
+/// Sizes at which linear_cross_entropy fills a chunk on the default device, with about 4 million
+/// logits. The count of classes is odd, so that rows start at every alignment.
+inline int64_t classes_for_chunks() { return default_device() == Device::cpu() ? 8209 : 1031; }
+inline int64_t rows_in_a_chunk() {
+  return backend(default_device()).loss.logit_rows(classes_for_chunks(), DType::F32);
+}
 
 /// Each value is within `tolerance * (1 + |expected|)`, or is the same infinity, or NaN too.
 void check_close(const Values& actual, const Values& expected, double tolerance = 1e-6);

@@ -1,0 +1,96 @@
+"""The CPU's workloads beside the fastest PyTorch, and the sweep over shapes."""
+
+from statistics import median
+
+from measuring import Bench, Timing, print_table
+
+ROUNDS = 3
+
+# The ratio to the fastest PyTorch that each workload aims at.
+TARGETS = {
+    "softmax-wide": 2,
+    "softmax-seed": 2,
+    "softmax-short": 3,
+    "softmax-axis0": 2,
+    "ce-index": 4,
+    "ce-cached": 4,
+    "ce-dense": 3,
+    "ce-sparse": 4,
+    "ce-plain": 1.5,
+    "ce-bf16": 2,
+    "squared-error": 1,
+    "squared-shortcut": 1,
+    "one-hot-error": 1,
+    "linear-ce": 2,
+    "chain": 15,
+    "nmt-tiny": 2,
+    "nmt-base": 2,
+}
+ALSO_IN_JAX = {"ce-index", "ce-cached", "ce-dense"}
+EAGER_ONLY = {"chain"}  # it measures the cost of an op itself
+
+
+def sweep_names() -> list[str]:
+    """Each width, with few and many rows, as the first, the middle and the last axis."""
+    names = []
+    for width in (2, 3, 8, 18, 33, 100, 1000, 4095, 32000, 250000):
+        for side in (2, max(5, round((4e6 / width) ** 0.5))):
+            rows = side * side
+            shapes = [f"{width}x{rows}:0", f"{side}x{width}x{side}:1", f"{rows}x{width}:1"]
+            names += [f"{op}:{shape}" for op in ("softmax", "ce") for shape in shapes]
+    return names
+
+
+def fastest_of(runs: list[list[Timing]]) -> list[Timing]:
+    return [min(timings, key=lambda t: t.ms) for timings in zip(*runs, strict=True)]
+
+
+def sweep(bench: Bench) -> None:
+    """Against eager PyTorch only: compiling for each shape would take hours."""
+    names = sweep_names()
+    ours, theirs = [], []
+    for prefix in bench.peers:  # as many tries for Weft as for the peer
+        ours.append(bench.weft(*names))
+        theirs.append(bench.pytorch(prefix, "eager", *names))
+    pairs = zip(names, fastest_of(ours), fastest_of(theirs), strict=True)
+    for ratio, name, ms in sorted((b.ms / a.ms, name, a.ms) for name, a, b in pairs):
+        print(f"{name:<28}{ms:>10.4g} ms{ratio:>8.2f}x")
+
+
+def row(bench: Bench, name: str, flops_per_ms: float) -> list[str]:
+    """Finds the fastest peer, then takes turns with it: a shared machine's speed drifts."""
+    modes = ["eager"] if name in EAGER_ONLY else ["eager", "compile"]
+    peers = [(prefix, mode) for prefix in bench.peers for mode in modes]
+    best = min(peers, key=lambda peer: bench.pytorch(*peer, name)[0].ms)
+    copies, ours, theirs, jax = [], [], [], []
+    for _ in range(ROUNDS):
+        copies += bench.weft("limit-copy")
+        ours += bench.weft(name)
+        theirs += bench.pytorch(*best, name)
+        jax += [bench.jax(name)] if name in ALSO_IN_JAX else []
+
+    def middle(timings: list[Timing]) -> float:
+        return median(timing.ms for timing in timings)
+
+    ms, ratio = middle(ours), middle(theirs) / middle(ours)
+    floor = ours[0].flops / flops_per_ms + ours[0].bytes / copies[0].bytes * middle(copies)
+    verdict = "met" if ratio >= TARGETS[name] else "at floor" if ms <= 1.2 * floor else "missed"
+    return [
+        name,
+        f"{ms:.4g}",
+        f"{middle(theirs):.4g}",
+        f"{ratio:.2f}x",
+        f"{floor:.3g}" if floor else "",
+        f"{TARGETS[name]}x {verdict}",
+        f"{middle(jax) / ms:.1f}x" if jax else "",
+        f"{ours[0].peak_mb} / {theirs[0].peak_mb}",
+        theirs[0].label,
+    ]
+
+
+def table(bench: Bench, names: list[str]) -> None:
+    flops_per_ms = max(t.flops / t.ms for t in bench.weft("limit-multiply-add", "limit-matmul"))
+    rows = [row(bench, name, flops_per_ms) for name in names]
+    print(f"Peak: {flops_per_ms / 1e6:.0f} GFLOP/s\n")
+    columns = ["workload", "Weft ms", "peer ms", "ratio", "floor ms", "target", "to JAX"]
+    print_table([*columns, "MB, both", "fastest PyTorch"], rows)
