@@ -28,11 +28,10 @@ double median_ms(const std::function<void()>& run, double seconds, std::size_t m
   return times[times.size() / 2] / together;
 }
 
-/// The process's peak resident size so far, or the default pool's peak on a GPU: name one workload
+/// The process's peak resident size so far, or what it has reserved of a GPU: name one workload
 /// to get its own.
 long peak_mb() {
-  if (default_device() != Device::cpu())
-    return static_cast<long>(default_pool().stats().peak_in_use >> 20);
+  if (default_device() != Device::cpu()) return static_cast<long>(peak_reserved() >> 20);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss / 1024;

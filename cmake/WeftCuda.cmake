@@ -2,7 +2,7 @@
 # the toolkit is there: a sanitized build leaves CUDA out, but its tests still emulate it.
 set(WEFT_CUDA_FOUND OFF)
 if(WEFT_CUDA)
-  find_package(CUDAToolkit 12 QUIET)
+  find_package(CUDAToolkit 12.5 QUIET)
   find_path(WEFT_CUDNN_INCLUDE_DIR cudnn.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
   if(CUDAToolkit_FOUND AND WEFT_CUDNN_INCLUDE_DIR)
     set(WEFT_CUDA_FOUND ON)
@@ -38,6 +38,10 @@ target_include_directories(weft-kernels SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE
 # With warnings as errors, a kernel that spills registers stops the build.
 target_compile_options(weft-kernels PRIVATE --expt-relaxed-constexpr -Xcompiler=-Wall,-Wextra
   "$<$<BOOL:${WEFT_WERROR}>:--Werror=all-warnings;-Xptxas=--warn-on-spills,--warning-as-error>")
+# As on the CPU, arithmetic takes values too small to be normal as 0, and copies keep them.
+set(arithmetic_kernels ${WEFT_CUDA_KERNELS})
+list(FILTER arithmetic_kernels EXCLUDE REGEX "/layout\\.cu$")
+set_source_files_properties(${arithmetic_kernels} PROPERTIES COMPILE_OPTIONS --ftz=true)
 
 target_sources(weft PRIVATE $<TARGET_OBJECTS:weft-kernels> ${WEFT_CUDA_HOST_SOURCES})
 target_include_directories(weft SYSTEM PRIVATE "${WEFT_CUDNN_INCLUDE_DIR}")

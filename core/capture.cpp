@@ -24,6 +24,24 @@ struct Recording {
 Capture::Capture(const MemoryPool& pool, const std::function<void()>& work)
     : id_(++captures_made), pool_(pool) {
   WEFT_CHECK(recording == nullptr, "capture: work on another GPU is being captured already");
+  try {
+    record(work);
+  } catch (...) {
+    // The host's part has run and the kernels have not, so what is left over holds nothing.
+    for (const auto& written : written_in_pool_) {
+      if (const auto left = written.lock())
+        left->before_access = [] {
+          fail(
+              "this tensor or gradient was never computed: it is from a capture that failed; drop "
+              "it, or call clear_grad");
+        };
+    }
+    throw;
+  }
+  written_in_pool_ = {};
+}
+
+void Capture::record(const std::function<void()>& work) {
   {
     const Recording scope(this);
     const UsePool use(pool_);
@@ -33,18 +51,21 @@ Capture::Capture(const MemoryPool& pool, const std::function<void()>& work)
   WEFT_CHECK(pool_.stats().in_use == 0,
              "capture: the function kept a tensor that it made, or left a gradient unused; return "
              "it, or copy it into a tensor that was there before");
-  for (const auto& [storage, access] : touched_) {
+  for (const auto& [storage, writes] : writes_) {
     WEFT_CHECK(storage.use_count() > 1 || storage->made_in_capture == id_,
                "capture: the function used up a tensor or a gradient that was there before it ran");
   }
 }
 
-void Capture::run() const {
+void Capture::run() {
   for (const auto& prepare : preparations_) prepare();
-  for (const auto& [storage, access] : touched_) {
-    storage->block.prepare_for(access);
-    if (access == Access::Write) ++storage->version;
+  for (const auto& [storage, writes] : writes_) {
+    storage->block.prepare_for(writes > 0 ? Access::Write : Access::Read);
+    storage->version += writes;
   }
+  // A block's use orders this after all that has used the pool, and before all that will.
+  MemoryPool::Block turn(pool_, 1);
+  turn.prepare_for(Access::Write);
   launch_();
 }
 
@@ -55,9 +76,12 @@ Capture* Capture::active(Device device) {
 std::uint64_t Capture::active_id() { return recording != nullptr ? recording->id_ : 0; }
 
 void Capture::note(const std::shared_ptr<Storage>& storage, Access access) {
-  if (storage->block.is_in(pool_)) return;
-  Access& most = touched_[storage];
-  most = std::max(most, access);
+  const bool writes = access == Access::Write;
+  if (!storage->block.is_in(pool_)) {
+    writes_[storage] += writes ? 1 : 0;
+  } else if (writes) {
+    written_in_pool_.push_back(storage);
+  }
 }
 
 void before_each_run(Device device, std::function<void()> prepare) {

@@ -18,7 +18,7 @@ class Capture {
   Capture(const MemoryPool& pool, const std::function<void()>& work);
 
   /// Queues the work on the current stream.
-  void run() const;
+  void run();
 
   /// What this thread is recording on `device`, or null.
   static Capture* active(Device device);
@@ -30,9 +30,13 @@ class Capture {
  private:
   friend void before_each_run(Device device, std::function<void()> prepare);
 
+  void record(const std::function<void()>& work);
+
   std::uint64_t id_;
   MemoryPool pool_;
-  std::map<std::shared_ptr<Storage>, Access> touched_;
+  std::map<std::shared_ptr<Storage>, std::uint64_t>
+      writes_;  // of all that it touches outside the pool
+  std::vector<std::weak_ptr<Storage>> written_in_pool_;
   std::vector<std::function<void()>> preparations_;
   std::function<void()> launch_;
 };

@@ -20,6 +20,15 @@ constexpr std::size_t small_block_size = std::size_t{64} << 10;
 
 thread_local UsePool* innermost_use = nullptr;
 
+/// Counts what all pools hold of a device. Returns the most that they have held.
+std::size_t note_reserved(Device device, int64_t change) {
+  static std::mutex mutex;
+  static auto* now_and_peak = new std::map<std::string, std::pair<int64_t, int64_t>>;
+  const std::scoped_lock lock(mutex);
+  auto& [now, peak] = (*now_and_peak)[to_string(device)];
+  return peak = std::max(peak, now += change);
+}
+
 std::uint64_t bit(int stream) { return std::uint64_t{1} << stream; }
 
 std::size_t padded(std::size_t size) {
@@ -50,7 +59,8 @@ struct MemoryPool::State {
   /// Returns the place, and its chunk's stream.
   std::pair<std::byte*, int> allocate(std::size_t wanted) {
     const std::size_t size = padded(wanted);
-    const int stream = queues != nullptr ? Stream::current(options.device).index() : 0;
+    const bool by_stream = queues != nullptr && !options.for_captures;
+    const int stream = by_stream ? Stream::current(options.device).index() : first_stream;
     const std::scoped_lock lock(mutex);
     auto chunk = best_chunk(size, stream);
     if (chunk == chunks.end()) chunk = add_chunk(size, stream);
@@ -106,6 +116,7 @@ struct MemoryPool::State {
     }
     if (start == nullptr) fail_to_allocate(needed, "the device has no more");
     stats.reserved += size;
+    note_reserved(options.device, static_cast<int64_t>(size));
     ++stats.device_requests;
     return chunks.emplace(start, Chunk{size, stream}).first;
   }
@@ -123,6 +134,7 @@ struct MemoryPool::State {
       if (queues != nullptr) queues->finish(chunk.stream);
       memory.release(start, chunk.size);
       stats.reserved -= chunk.size;
+      note_reserved(options.device, -static_cast<int64_t>(chunk.size));
       return true;
     });
     return before - stats.reserved;
@@ -142,6 +154,8 @@ struct MemoryPool::State {
   const PoolOptions options;
   DeviceMemory& memory;
   DeviceQueues* queues;
+  /// All of a pool for captures belongs to this one.
+  const int first_stream = Stream::current(options.device).index();
   std::mutex mutex;
   Chunks chunks;
   PoolStats stats;
@@ -154,7 +168,11 @@ MemoryPool::Block::Block(MemoryPool& pool, std::size_t size) : pool_(pool.state_
 }
 
 MemoryPool::Block::~Block() {
-  pool_->wait_for(users_, home_);
+  try {
+    pool_->wait_for(users_, home_);
+  } catch (const Error&) {
+    return;  // the GPU has failed, which its next use reports; the block is not safe to reuse
+  }
   pool_->release(data_, size_, home_);
 }
 
@@ -188,13 +206,13 @@ MemoryPool& default_pool(Device device) {
   // Never destroyed: other threads may still be running.
   static auto* host = new MemoryPool({.device = Device::cpu()});
   if (device == Device::cpu()) return *host;
-  static auto* gpus = [] {
-    auto* pools = new std::vector<MemoryPool>;
-    for (int i = 0; i < cuda_device_count(); ++i) pools->emplace_back(PoolOptions{Device::cuda(i)});
-    return pools;
-  }();
-  return (*gpus)[device.index];
+  static std::mutex mutex;
+  static auto* gpus = new std::map<int, MemoryPool>;
+  const std::scoped_lock lock(mutex);
+  return gpus->try_emplace(device.index, PoolOptions{device}).first->second;
 }
+
+std::size_t peak_reserved(Device device) { return note_reserved(device, 0); }
 
 MemoryPool& current_pool(Device device) {
   for (UsePool* use = innermost_use; use != nullptr; use = use->outer_) {

@@ -75,6 +75,10 @@ MemoryPool& default_pool(Device device = default_device());
 /// The innermost `UsePool`'s pool for `device` on this thread, or else the default pool.
 MemoryPool& current_pool(Device device);
 
+/// The most that all pools together have taken from `device`, with those that Weft keeps for
+/// itself.
+std::size_t peak_reserved(Device device = default_device());
+
 /// While it lives, the tensors that this thread makes on the pool's device are placed in the pool.
 class UsePool {
  public:

@@ -13,6 +13,8 @@ using Tensors = Captured::Tensors;
 std::vector<int64_t> key_of(const Tensors& inputs) {
   std::vector<int64_t> key = {grad_enabled(), training()};
   for (const Tensor& input : inputs) {
+    key.push_back(input.defined());
+    if (!input.defined()) continue;
     key.insert(key.end(), {static_cast<int64_t>(input.dtype()), input.rank()});
     key.insert(key.end(), input.shape().begin(), input.shape().end());
   }
@@ -39,7 +41,6 @@ struct Captured::State {
   /// What all the records of one device share.
   struct Workspace {
     MemoryPool pool;
-    Tensor turn;  ///< each replay counts as writing this, so that no two use the pool at once
     std::map<std::vector<int64_t>, std::optional<Record>> records{};
   };
 
@@ -47,23 +48,39 @@ struct Captured::State {
   std::map<int, Workspace> workspaces{};
 
   Workspace& workspace_on(Device device) {
-    if (const auto found = workspaces.find(device.index); found != workspaces.end())
-      return found->second;
-    Workspace made{MemoryPool({.device = device, .for_captures = true}),
-                   empty({}, {DType::F32, device, &default_pool(device)})};
-    return workspaces.emplace(device.index, std::move(made)).first->second;
+    if (!workspaces.contains(device.index))
+      workspaces.emplace(device.index,
+                         Workspace{MemoryPool({.device = device, .for_captures = true})});
+    return workspaces.at(device.index);
+  }
+
+  /// Each shape is then recorded again when it next comes.
+  void replace_pool(Device device) {
+    auto& [pool, records] = workspace_on(device);
+    pool = MemoryPool({.device = device, .for_captures = true});
+    for (auto& [key, record] : records) record.reset();
   }
 
   Tensors run(const Tensors& inputs) const {
     const auto versions = [&] {
       std::vector<std::uint64_t> all;
-      for (const Tensor& input : inputs) all.push_back(input.version());
+      for (const Tensor& input : inputs) all.push_back(input.defined() ? input.version() : 0);
       return all;
     };
     const auto before = versions();
     Tensors results = each(function(inputs), detach);
     WEFT_CHECK(versions() == before, "Captured: the function changed one of its inputs in place");
     return results;
+  }
+
+  /// The first run for a shape makes what lasts: an optimiser's moments, and the libraries' plans.
+  /// It works in the records' memory, so that a step's activations are reserved only once.
+  Tensors rehearse(const Tensors& inputs, const MemoryPool& pool) const {
+    const auto in_pool = [&] {
+      const UsePool use(pool);
+      return run(inputs);
+    };
+    return each(in_pool(), launch::clone);
   }
 
   Record record(const Tensors& given, const MemoryPool& pool) const {
@@ -89,28 +106,31 @@ Captured::Captured(std::function<Tensors(const Tensors&)> function)
     : state_(std::make_shared<State>(State{std::move(function)})) {}
 
 Tensors Captured::operator()(const Tensors& inputs) const {
-  WEFT_CHECK(!inputs.empty(), "Captured: needs an input, to tell the device");
+  WEFT_CHECK(!inputs.empty() && inputs.front().defined(),
+             "Captured: needs a first input, to tell the device");
   const Device device = inputs.front().device();
   for (const Tensor& input : inputs) {
-    WEFT_CHECK(input.device() == device, "Captured: the inputs are on {} and on {}", device,
-               input.device());
+    WEFT_CHECK(!input.defined() || input.device() == device,
+               "Captured: the inputs are on {} and on {}", device, input.device());
     WEFT_CHECK(!needs_grad(input), "Captured: an input requires a gradient; detach it");
   }
   if (device == Device::cpu() || Capture::active(device) != nullptr) return state_->run(inputs);
 
-  auto& [pool, turn, records] = state_->workspace_on(device);
+  // A tensor that an earlier call left in the pool lies where replays would write.
+  if (state_->workspace_on(device).pool.stats().in_use > 0) state_->replace_pool(device);
+  auto& [pool, records] = state_->workspace_on(device);
   std::vector<int64_t> key = key_of(inputs);
   const auto found = records.find(key);
   if (found == records.end()) {
-    // The first run makes what lasts: an optimiser's moments, and the libraries' plans.
-    Tensors results = state_->run(inputs);
+    Tensors results = state_->rehearse(inputs, pool);
     if (records.size() < most_records) records.try_emplace(std::move(key));
     return results;
   }
   std::optional<Record>& known = found->second;
-  const Record& record = known ? *known : known.emplace(state_->record(inputs, pool));
-  for (std::size_t i = 0; i < inputs.size(); ++i) launch::copy(record.inputs[i], inputs[i]);
-  turn.mutable_bytes();
+  Record& record = known ? *known : known.emplace(state_->record(inputs, pool));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (inputs[i].defined()) launch::copy(record.inputs[i], inputs[i]);
+  }
   record.capture.run();
   return each(record.results, launch::clone);
 }

@@ -17,9 +17,9 @@ Tensor matched_matmul(const Tensor& a, const Tensor& b) {
                 [](BackwardStep& step) {
                   const Factor dc(step.upstream());
                   if (step.wants(0))
-                    multiply(dc, Factor(step.saved(1)).transposed(), step.output(0));
+                    multiply_wide(dc, Factor(step.saved(1)).transposed(), step.wide_output(0));
                   if (step.wants(1))
-                    multiply(Factor(step.saved(0)).transposed(), dc, step.output(1));
+                    multiply_wide(Factor(step.saved(0)).transposed(), dc, step.wide_output(1));
                 });
 }
 

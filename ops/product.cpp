@@ -53,6 +53,12 @@ void multiply(const Factor& a, const Factor& b, Output c) {
   launch::on(a.tensor()).matmul.matmul(product_args(a, b, c));
 }
 
+void multiply_wide(const Factor& a, const Factor& b, Output c) {
+  MatmulArgs args = product_args(a, b, c);
+  args.wide_result = true;
+  launch::on(a.tensor()).matmul.matmul(args);
+}
+
 void check_projection(std::string_view op, const Tensor& x, const Tensor& weight,
                       const Tensor& bias) {
   check_floating(op, {x, weight}, {bias});
@@ -69,13 +75,7 @@ void backward_projection(const Factor& dz, const Tensor& x, const Tensor& weight
                          const ProjectionGradients& gradients) {
   const auto& [dx, dweight, dbias] = gradients;
   if (dx.data != nullptr) multiply(dz, Factor(weight), dx);
-  if (dweight.data != nullptr) {
-    const Factor columns = dz.transposed();
-    const Factor rows = Factor::rows_of(x);
-    MatmulArgs args = product_args(columns, rows, dweight);
-    args.wide_result = true;
-    launch::on(x).matmul.matmul(args);
-  }
+  if (dweight.data != nullptr) multiply_wide(dz.transposed(), Factor::rows_of(x), dweight);
   if (dbias.data != nullptr) sum_to(dbias, {dz.tensor().size(1)}, dz.tensor());
 }
 

@@ -29,6 +29,8 @@ class Factor {
 };
 
 void multiply(const Factor& a, const Factor& b, Output c);
+/// Into the compute dtype.
+void multiply_wide(const Factor& a, const Factor& b, Output c);
 
 /// Throws unless `x` is [..., in], `weight` is [out, in] and `bias`, if defined, is [out].
 void check_projection(std::string_view op, const Tensor& x, const Tensor& weight,

@@ -175,7 +175,7 @@ def report_on_gpu(name: str, run: Run, seconds: float) -> None:
             run()
         torch.cuda.synchronize()
 
-    report(name, run_and_wait, seconds, together, lambda: torch.cuda.max_memory_allocated() >> 20)
+    report(name, run_and_wait, seconds, together, lambda: torch.cuda.max_memory_reserved() >> 20)
 
 
 if __name__ == "__main__":

@@ -94,8 +94,20 @@ void blend(const BlendArgs& args) {
   });
 }
 
+template <class T>
+void reconcile(const ReconcileArgs& args) {
+  with_storage<T>(args.dtype, [&]<class S>(S) {
+    parallel_for(args.count, 2, [&](Range range) {
+      T* master = as<T>(args.master);
+      for (int64_t i = range.begin; i < range.end; ++i)
+        master[i] = reconciled(master[i], as<S>(args.rounded)[i]);
+    });
+  });
+}
+
 OptimizerKernels table() {
-  return {WEFT_KERNEL(gradient_norm), WEFT_KERNEL(adamw), WEFT_KERNEL(blend)};
+  return {WEFT_KERNEL(gradient_norm), WEFT_KERNEL(adamw), WEFT_KERNEL(blend),
+          WEFT_KERNEL(reconcile)};
 }
 
 }  // namespace

@@ -32,10 +32,10 @@ WEFT_GLOBAL void prepare_for_cudnn(AttentionProblem p, std::int32_t* lengths, co
                                    float* converted) {
   const int64_t index = thread_index();
   const int64_t plane = statistics_plane(p);
-  if (index < p.batch && p.key_lengths != nullptr) {
+  if (index < p.batch) {
+    const int64_t length = p.key_lengths != nullptr ? p.key_lengths[index] : p.keys;
     lengths[index] = static_cast<std::int32_t>(p.queries);
-    lengths[p.batch + index] =
-        static_cast<std::int32_t>(std::clamp(p.key_lengths[index], int64_t{1}, p.keys));
+    lengths[p.batch + index] = static_cast<std::int32_t>(std::clamp(length, int64_t{1}, p.keys));
   }
   if (index >= plane || converted == nullptr) return;
   converted[index] = ours != nullptr ? ours[index] - softmax_log_total(ours[plane + index]) : 1.0F;
@@ -65,8 +65,10 @@ class ForCudnn {
            static_cast<const float*>(ours), converted);
   }
 
+  /// Given even with no padding, unless causal: without them cuDNN is reported to give NaN for some
+  /// counts of keys.
   CudnnLengths lengths() const {
-    if (p_.key_lengths == nullptr) return {};
+    if (p_.key_lengths == nullptr && p_.causal) return {};
     return {lengths_.data(), lengths_.data() + p_.batch};
   }
 

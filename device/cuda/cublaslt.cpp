@@ -72,7 +72,7 @@ struct Problem {
   auto operator<=>(const Problem&) const = default;
 };
 
-Problem problem_of(const MatmulArgs& args, int gpu) {
+Problem problem_of(const MatmulArgs& args, int64_t c_leading, int gpu) {
   WEFT_CHECK(std::max({args.batch, args.m, args.n, args.k}) <= INT32_MAX,
              "matmul: cuBLASLt takes sizes below 2^31, not {} of [{}, {}] x [{}, {}]", args.batch,
              args.m, args.k, args.k, args.n);
@@ -84,8 +84,8 @@ Problem problem_of(const MatmulArgs& args, int gpu) {
           static_cast<std::int32_t>(args.batch),
           stored(args.b, args.dtype, args.batch, args.k, args.n),
           stored(args.a, args.dtype, args.batch, args.m, args.k),
-          stored({args.c.data, args.n, false, args.m * args.n}, args.result_dtype(), args.batch,
-                 args.m, args.n),
+          stored({args.c.data, c_leading, false, args.m * c_leading}, args.result_dtype(),
+                 args.batch, args.m, args.n),
           epilogue,
           alignment_of(args.bias)};
 }
@@ -192,14 +192,14 @@ cublasLtHandle_t handle_on(int gpu) {
 
 }  // namespace
 
-bool cublaslt_matmul(const MatmulArgs& args) {
+bool cublaslt_matmul(const MatmulArgs& args, int64_t c_leading) {
   const int gpu = Gpu::active().index();
   const OnDevice on(gpu);
   const AllowSetUp allow;
   cublasLtHandle_t handle = handle_on(gpu);
   thread_local std::map<Problem, Plan> plans;  // a call changes its plan's bias
   if (plans.size() == most_plans) plans.clear();
-  const Problem problem = problem_of(args, gpu);
+  const Problem problem = problem_of(args, c_leading, gpu);
   Plan& plan = plans.try_emplace(problem, handle, problem, args.bias).first->second;
   if (plan.exists()) plan.run(handle, args);
   return plan.exists();

@@ -6,6 +6,7 @@
 #define CUDNN_FRONTEND_SKIP_JSON_LIB
 #include <cudnn_frontend.h>
 #include <weft/core/check.h>
+#include <weft/core/log.h>
 #include <weft/device/cuda/cudnn.h>
 #include <weft/device/cuda/gpu.h>
 #include <weft/device/cuda/libraries.h>
@@ -25,6 +26,9 @@ using Node = std::shared_ptr<fe::graph::Tensor_attributes>;
 
 /// Making a plan takes long and keeps a kernel loaded, so further shapes go to our own kernels.
 constexpr std::size_t most_plans = 2048;
+
+/// The backward that gives the same bits every time holds all the scores, so a batch may be split.
+constexpr int64_t most_workspace = int64_t{1} << 30;
 
 enum Role : std::uint8_t { Q, K, V, Y, Statistics, QueryLengths, KeyLengths, Dy, Dq, Dk, Dv };
 
@@ -57,26 +61,60 @@ class Call {
 
   bool run() const {
     bool ran = false;
+    bool too_large = false;
     with_cudnn([&](cudnnHandle_t handle) {
-      static auto* plans = new std::map<std::vector<int64_t>, std::shared_ptr<Graph>>;
-      auto found = plans->find(key());
-      if (found == plans->end() && plans->size() < most_plans)
-        found = plans->emplace(key(), plan(handle)).first;
-      if (found == plans->end() || found->second == nullptr) return;
-
-      std::unordered_map<int64_t, void*> pointers;
-      for (const auto& [role, operand] : operands_)
-        pointers[uid(role)] = const_cast<void*>(operand.data);
-      const Scratch<std::byte> workspace(found->second->get_workspace_size());
-      fe::error_t status = found->second->execute(handle, pointers, workspace.data());
-      WEFT_CHECK(status.is_good(), "attention: cuDNN failed: {}", status.get_message());
-      ran = true;
+      const Graph* graph = known_plan(handle);
+      too_large = graph != nullptr && graph->get_workspace_size() > most_workspace;
+      ran = graph != nullptr && !too_large;
+      if (ran) execute(*graph, handle);
     });
-    return ran;
+    if (!too_large || batch() == 1) return ran;
+    return rows(0, batch() / 2).run() && rows(batch() / 2, batch()).run();
   }
 
  private:
   static int64_t uid(Role role) { return role + 1; }
+
+  int64_t batch() const { return operands_.at(Q).shape[0]; }
+
+  Call rows(int64_t begin, int64_t end) const {
+    Call part = *this;
+    for (auto& [role, operand] : part.operands_) {
+      const int64_t size = role == Statistics || role == QueryLengths || role == KeyLengths ? 4 : 2;
+      operand.data =
+          static_cast<const std::byte*>(operand.data) + begin * operand.strides[0] * size;
+      operand.shape[0] = end - begin;
+    }
+    return part;
+  }
+
+  /// Null if cuDNN has none, which the log says the first time.
+  const Graph* known_plan(cudnnHandle_t handle) const {
+    static auto* plans = new std::map<std::vector<int64_t>, std::shared_ptr<Graph>>;
+    if (const auto found = plans->find(key()); found != plans->end()) return found->second.get();
+    if (plans->size() == most_plans) return nullptr;
+    std::shared_ptr<Graph>& graph = (*plans)[key()];
+    try {
+      graph = plan(handle);
+    } catch (const std::exception& refusal) {
+      static std::once_flag told;
+      std::call_once(told, [&] {
+        log_warning(
+            fmt::format("attention of shape {} goes to Weft's slower kernels, since cuDNN says: {}",
+                        p_.q_shape(), refusal.what()));
+      });
+    }
+    return graph.get();
+  }
+
+  void execute(const Graph& graph, cudnnHandle_t handle) const {
+    std::unordered_map<int64_t, void*> pointers;
+    for (const auto& [role, operand] : operands_)
+      pointers[uid(role)] = const_cast<void*>(operand.data);
+    const Scratch<std::byte> workspace(graph.get_workspace_size());
+    fe::error_t status = graph.execute(handle, pointers, workspace.data());
+    WEFT_CHECK(status.is_good(), "attention: cuDNN failed: {}", status.get_message());
+  }
 
   std::vector<int64_t> key() const {
     std::vector<int64_t> key = {Gpu::active().index(), static_cast<int64_t>(dtype_), p_.causal,
@@ -118,7 +156,6 @@ class Call {
     return chosen;
   }
 
-  /// Null if cuDNN has none.
   std::shared_ptr<Graph> plan(cudnnHandle_t handle) const {
     fe::cudnn_dlhandle = handle_of(Library::Cudnn);
     auto graph = std::make_shared<Graph>();
@@ -141,7 +178,9 @@ class Call {
       output(y, Y);
       if (keeps_statistics) output(statistics, Statistics);
     }
-    return graph->build(handle, {fe::HeurMode_t::A}).is_good() ? graph : nullptr;
+    fe::error_t status = graph->build(handle, {fe::HeurMode_t::A});
+    WEFT_CHECK(status.is_good(), "{}", status.get_message());
+    return graph;
   }
 
   DType dtype_;

@@ -7,14 +7,14 @@
 
 namespace weft::cuda {
 
-/// [batch] each, from 1 up; both null if there is no padding. They replace the problem's own.
+/// [batch] each, from 1 up; or both null. They replace the problem's own.
 struct CudnnLengths {
   const std::int32_t *queries, *keys;
 };
 
-// Each returns false, with nothing queued, if cuDNN has no kernel for the work. The statistics are
-// [batch, heads, queries]: the logarithm of each query's sum of exponentials. What goes into dk and
-// dv for padding is not defined.
+// Each returns false, with the results undefined, if cuDNN has no kernel for the work. The
+// statistics are [batch, heads, queries]: the logarithm of each query's sum of exponentials. What
+// goes into dk and dv for padding is not defined.
 bool cudnn_attention(const AttentionArgs& args, CudnnLengths lengths);
 bool cudnn_attention_backward(const AttentionBackwardArgs& args, CudnnLengths lengths);
 

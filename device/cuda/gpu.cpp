@@ -105,8 +105,13 @@ void Gpu::order(int earlier, int later) {
 }
 
 void Gpu::finish(int stream) {
-  const AllowSetUp allow;
-  cudaStreamSynchronize(queue(stream));  // a failure lasts, and the next call reports it
+  // For destructors. A failure lasts, and the next call reports it.
+  std::unique_lock lock(mutex_);
+  if (cudaStream_t made = streams_[stream]) {
+    lock.unlock();
+    const AllowSetUp allow;
+    cudaStreamSynchronize(made);
+  }
 }
 
 void Gpu::synchronize(int stream) {

@@ -14,6 +14,11 @@
 /// No block has more threads, which leaves each of them 128 registers.
 #define WEFT_GLOBAL __global__ __launch_bounds__(::weft::cuda::most_threads, 1)
 
+/// For a kernel on long rows: 64 registers, so that one block loads while another computes. In f64
+/// that would be too few.
+#define WEFT_GLOBAL_IN_PAIRS(T) \
+  __global__ __launch_bounds__(::weft::cuda::most_threads, sizeof(T) == 4 ? 2 : 1)
+
 /// The table entry for a function template, whose parameter is the type that stores the dtype.
 #define WEFT_BY_STORAGE(function) \
   by_dtype<function<float>, function<double>, function<Half>, function<BFloat16>>

@@ -79,7 +79,9 @@ WEFT_GLOBAL void add_runs(RowIndexArgs args, const int64_t* sorted) {
        base += int64_t{gridDim.y} * blockDim.x) {
     const int64_t column = base + threadIdx.x;
     T sum = 0;
-    for (int64_t at = first + threadIdx.y; at < end && column < args.width; at += blockDim.y)
+    const int64_t own_end = column < args.width ? end : first;
+#pragma unroll 8
+    for (int64_t at = first + threadIdx.y; at < own_end; at += blockDim.y)
       sum += read_one<T>(args.from, sorted[at] * args.width + column);
     if (end - first > 1) sum = AcrossRows<T>::reduce(sum, [](T a, T b) { return a + b; });
     if (threadIdx.y == 0 && column < args.width)

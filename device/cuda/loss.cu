@@ -39,31 +39,54 @@ struct Smoothing {
   WEFT_DEVICE T operator()(T gold) const { return smoothed_gold(gold, amount, spread); }
 };
 
-/// Cross-entropy of logits or log-probabilities with index or sparse gold: one read of the row and
-/// one write, with the loss gathered on the way.
+template <class S>
+WEFT_DEVICE Compute<S> score_at(const LossArgs& args, int64_t row, int64_t category) {
+  return read_one<S>(args.scores, args.layout.start_of(row) + category * args.layout.inner);
+}
+
+/// Cross-entropy of logits or log-probabilities with index or sparse gold. It is linear in the
+/// gold, so a class with no entry costs a few instructions, which is all that memory's speed
+/// leaves.
 template <class Team>
-WEFT_GLOBAL void cross_entropy_rows(LossArgs args, typename Team::Plan plan) {
+WEFT_GLOBAL_IN_PAIRS(typename Team::T)
+void cross_entropy_rows(LossArgs args, typename Team::Plan plan) {
   using T = typename Team::T;
   constexpr Loss rule = Loss::CrossEntropy;
   const Team team(plan, args.scores);
   const T share = team.live ? read_one<T>(args.shares, team.row) : 0;
   const Distribution<T> scores(team, args.kind == Scores::Logits, false);
   const Smoothing<T> smoothed(args);
+  const T kept = 1 - smoothed.amount;
   const Entries<T> entries(args.gold, team.row, share != 0);
 
   T given = 0;
-  for (int64_t entry = Team::rank(); entry < entries.count(); entry += Team::size())
+  T loss = 0;
+  for (int64_t entry = Team::rank(); entry < entries.count(); entry += Team::size()) {
     given += entries.value(entry);
-  const T coupling = fma(1 - smoothed.amount, team.sum_over_team(given), smoothed.amount);
-  const bool silent = share == 0 || scores.masked;
-  typename Team::Total loss = 0;
-  team.write_row(args.gradient, entries, [&](T x, T gold, int64_t) {
-    const T g = smoothed(gold);
-    loss += loss_term(rule, scores.y(x), g);
-    return silent ? T(0) : share * logit_gradient(rule, scores.p(x), g, coupling);
-  });
-  if (args.losses != nullptr)
-    team.write_per_row(args.losses, gold_times(share, team.sum_over_team(loss)));
+    loss += loss_term(
+        rule, scores.y(score_at<typename Team::Storage>(args, team.row, entries.category(entry))),
+        kept * entries.value(entry));
+  }
+  // This also holds back the writes, which may go over the scores, until the entries' are read.
+  const T coupling = share * fma(kept, team.sum_over_team(given), smoothed.amount);
+
+  typename Team::Total sum_of_y = 0;
+  if (args.gradient.data == nullptr) {
+    team.visit(NoInput{}, [&](T x, T, int64_t) { sum_of_y += scores.y(x); });
+  } else if (share == 0 || scores.masked) {
+    sum_of_y = -infinity;
+    team.write_row(args.gradient, NoInput{}, [](T, T, int64_t) { return T(0); });
+  } else {
+    const T per_entry = share * kept;
+    const T elsewhere = share * smoothed.spread;
+    team.write_row(args.gradient, entries, [&](T x, T gold, int64_t) {
+      sum_of_y += scores.y(x);
+      return logit_gradient(rule, scores.p(x), fma(per_entry, gold, elsewhere), coupling);
+    });
+  }
+  if (args.losses == nullptr) return;
+  loss += loss_term(rule, static_cast<T>(sum_of_y), smoothed.spread);
+  team.write_per_row(args.losses, gold_times(share, team.sum_over_team(loss)));
 }
 
 /// Without smoothing, the loss of scores that are normalised already reads only its entries.
@@ -76,8 +99,7 @@ WEFT_GLOBAL void cross_entropy_of_entries(LossArgs args) {
   const Entries<T> entries(args.gold, row, share != 0);
   T loss = 0;
   for (int64_t entry = 0; entry < entries.count(); ++entry) {
-    const T x = read_one<S>(
-        args.scores, args.layout.start_of(row) + entries.category(entry) * args.layout.inner);
+    const T x = score_at<S>(args, row, entries.category(entry));
     loss += loss_term(Loss::CrossEntropy, args.kind == Scores::Probabilities ? log(x) : x,
                       entries.value(entry));
   }
@@ -143,7 +165,7 @@ void evaluate(const LossArgs& args) {
   const bool writes = args.gradient.data != nullptr;
   if (args.is_by_entries() && !writes && args.kind != Scores::Logits && args.gold.smoothing == 0)
     return launch(cross_entropy_of_entries<S>, thread_each(args.layout.rows()), args);
-  const bool is_plain = args.is_by_entries() && writes && args.kind != Scores::Probabilities;
+  const bool is_plain = args.is_by_entries() && args.kind != Scores::Probabilities;
   with_team<S>(args.layout, [&](auto team, const auto& plan) {
     using Team = typename decltype(team)::type;
     launch(is_plain ? cross_entropy_rows<Team> : apply_rule<Team>, plan.grid, args, plan);

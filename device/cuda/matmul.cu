@@ -1,6 +1,9 @@
 #include <weft/device/cuda/cublaslt.h>
 #include <weft/device/cuda/kernel.h>
 
+#include <list>
+#include <utility>
+
 namespace weft::cuda {
 namespace {
 
@@ -24,6 +27,44 @@ WEFT_GLOBAL void finish_product(MatmulArgs args) {
       });
 }
 
+/// cuBLASLt's fast 16-bit kernels need every row to start on 16 bytes. In a large product, a matrix
+/// with rows such as a vocabulary of 50,257 is worth a copy in which they do.
+bool multiply_aligned(MatmulArgs args) {
+  constexpr int64_t unit = 8;
+  constexpr int64_t least_side = 128;
+  const bool pays = is_narrow(args.dtype) && std::min({args.m, args.n, args.k}) >= least_side;
+  const auto rounded_up = [](int64_t count) { return ceil_div(count, unit) * unit; };
+  const auto copy = layout_kernels().copy;
+  std::list<Scratch<std::byte>> copies;
+  const auto padded = [&](DType dtype, int64_t rows, int64_t columns) {
+    const int64_t leading = rounded_up(columns);
+    return StridedOutput{copies.emplace_back(args.batch * rows * leading * size_of(dtype)).data(),
+                         {rows * leading, leading, 1}};
+  };
+  const auto align = [&](MatrixInput& matrix, int64_t rows, int64_t columns) {
+    if (!pays || matrix.leading % unit == 0) return;
+    if (matrix.transposed) std::swap(rows, columns);
+    const StridedOutput to = padded(args.dtype, rows, columns);
+    copy({{args.batch, rows, columns},
+          args.dtype,
+          args.dtype,
+          {matrix.data, {matrix.batch_stride, matrix.leading, 1}},
+          to});
+    matrix = {to.data, to.strides[1], matrix.transposed, to.strides[0]};
+  };
+  align(args.a, args.m, args.k);
+  align(args.b, args.k, args.n);
+  if (!pays || args.n % unit == 0 || args.c.accumulate) return cublaslt_matmul(args, args.n);
+
+  const DType dtype = args.result_dtype();
+  const Shape shape{args.batch, args.m, args.n};
+  const StridedOutput wide = padded(dtype, args.m, args.n);
+  void* result = std::exchange(args.c.data, wide.data);
+  if (!cublaslt_matmul(args, wide.strides[1])) return false;
+  copy({shape, dtype, dtype, {wide.data, wide.strides}, {result, packed_strides(shape)}});
+  return true;
+}
+
 template <class S>
 void matmul(const MatmulArgs& args) {
   const int64_t count = args.batch * args.m * args.n;
@@ -37,11 +78,11 @@ void matmul(const MatmulArgs& args) {
       args.activation == UnaryOp::Relu && args.before_activation == nullptr;
   (fuses_activation ? rest : fused).activation.reset();
 
-  if (args.k == 0 || !cublaslt_matmul(fused)) {
+  if (args.k == 0 || !multiply_aligned(fused)) {
     rest = args;
     fused.bias = nullptr;
     fused.activation.reset();
-    if (args.k > 0 && !cublaslt_matmul(fused))
+    if (args.k > 0 && !multiply_aligned(fused))
       throw Error("matmul: cuBLASLt has no kernel for " + std::string(to_string(args.dtype)) +
                   " on this GPU");
     if (args.k == 0 && !args.c.accumulate)

@@ -151,10 +151,23 @@ void blend(const BlendArgs& args) {
     launch(blend_elements<T>, group.grid(), group, args.share);
 }
 
+template <class S>
+WEFT_GLOBAL void reconcile_elements(int64_t count, const S* rounded, Compute<S>* master) {
+  const int64_t i = thread_index();
+  if (i < count) master[i] = reconciled(master[i], rounded[i]);
+}
+
+template <class S>
+void reconcile(const ReconcileArgs& args) {
+  launch(reconcile_elements<S>, thread_each(args.count), args.count,
+         static_cast<const S*>(args.rounded), static_cast<Compute<S>*>(args.master));
+}
+
 }  // namespace
 
 OptimizerKernels optimizer_kernels() {
-  return {WEFT_BY_COMPUTE(gradient_norm), WEFT_BY_STORAGE(adamw), WEFT_BY_COMPUTE(blend)};
+  return {WEFT_BY_COMPUTE(gradient_norm), WEFT_BY_STORAGE(adamw), WEFT_BY_COMPUTE(blend),
+          WEFT_BY_STORAGE(reconcile)};
 }
 
 }  // namespace weft::cuda

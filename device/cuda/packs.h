@@ -77,7 +77,12 @@ template <class S, class T, int N>
 WEFT_DEVICE void store(S* at, const Pack<T, N>& values, int64_t step = 1) {
   const Pack<S, N> pack = as<S>(values);
   if (is_packed<N>(at, step)) {
-    *reinterpret_cast<Pack<S, N>*>(at) = pack;
+    // nvcc splits a plain assignment into narrow stores.
+    if constexpr (sizeof pack == sizeof(uint4)) {
+      __stwb(reinterpret_cast<uint4*>(at), std::bit_cast<uint4>(pack));
+    } else {
+      *reinterpret_cast<Pack<S, N>*>(at) = pack;
+    }
   } else {
     unrolled<N>([&](int i) { at[i * step] = pack[i]; });
   }

@@ -1,8 +1,25 @@
+#include <cuda.h>
 #include <weft/core/check.h>
 #include <weft/core/cuda_hooks.h>
 #include <weft/device/cuda/runtime.h>
 
 namespace weft::cuda {
+namespace {
+
+/// To a thread with none the runtime names device 0, and "restoring" that would make a context of
+/// hundreds of MB there. Only the driver tells the difference.
+bool thread_has_context() {
+  static const auto get_current = [] {
+    void* function = nullptr;
+    WEFT_CUDA(cudaGetDriverEntryPointByVersion, "cuCtxGetCurrent", &function, 12000,
+              cudaEnableDefault, nullptr);
+    return reinterpret_cast<decltype(&cuCtxGetCurrent)>(function);
+  }();
+  CUcontext context = nullptr;
+  return get_current(&context) == CUDA_SUCCESS && context != nullptr;
+}
+
+}  // namespace
 
 void check(cudaError_t status, const char* call) {
   if (status == cudaSuccess) return;
@@ -10,7 +27,11 @@ void check(cudaError_t status, const char* call) {
   fail("CUDA: {} failed: {}", call, cudaGetErrorString(status));
 }
 
-OnDevice::OnDevice(int index) : index_(index) {
+OnDevice::OnDevice(int index) : index_(index), callers_(index) {
+  if (!thread_has_context()) {
+    WEFT_CUDA(cudaSetDevice, index_);
+    return;
+  }
   WEFT_CUDA(cudaGetDevice, &callers_);
   if (callers_ != index_) WEFT_CUDA(cudaSetDevice, index_);
 }

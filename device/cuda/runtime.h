@@ -10,7 +10,7 @@ namespace weft::cuda {
 
 void check(cudaError_t status, const char* call);
 
-/// Makes a device CUDA's current one for a while, and then puts the caller's back.
+/// Makes a device CUDA's current one for a while, and then puts the caller's back, if it had one.
 class OnDevice {
  public:
   explicit OnDevice(int index);
@@ -19,14 +19,14 @@ class OnDevice {
   ~OnDevice();
 
  private:
-  int index_, callers_ = 0;
+  int index_, callers_;
 };
 
 /// Lets this thread allocate and set libraries up while it captures. CUDA forbids that by default
 /// because a replay would not repeat it, which for memory and plans that last is what we want.
 class AllowSetUp {
  public:
-  AllowSetUp() { WEFT_CUDA(cudaThreadExchangeStreamCaptureMode, &mode_); }
+  AllowSetUp() { cudaThreadExchangeStreamCaptureMode(&mode_); }
   AllowSetUp(const AllowSetUp&) = delete;
   AllowSetUp& operator=(const AllowSetUp&) = delete;
   ~AllowSetUp() { cudaThreadExchangeStreamCaptureMode(&mode_); }

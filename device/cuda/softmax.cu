@@ -5,7 +5,8 @@ namespace weft::cuda {
 namespace {
 
 template <class Team>
-WEFT_GLOBAL void softmax_rows(SoftmaxArgs args, typename Team::Plan plan) {
+WEFT_GLOBAL_IN_PAIRS(typename Team::T)
+void softmax_rows(SoftmaxArgs args, typename Team::Plan plan) {
   using T = typename Team::T;
   const Team team(plan, args.x);
   const Pack<T, 2> sums = exponentiate(team);

@@ -34,3 +34,9 @@ template <class V>
 WEFT_FORMULA V blended(V average, V x, V share) {
   return fma(share, x, (V(1) - share) * average);
 }
+
+template <class S, class T>
+WEFT_FORMULA T reconciled(T master, S rounded) {
+  return static_cast<T>(converted<S>(master)) == static_cast<T>(rounded) ? master
+                                                                         : static_cast<T>(rounded);
+}

@@ -49,10 +49,19 @@ struct BlendArgs {
   const double* share;
 };
 
+/// Gives a master the value of each element that is no longer its rounded copy.
+struct ReconcileArgs {
+  DType dtype;  ///< of `rounded`
+  int64_t count;
+  const void* rounded;
+  void* master;
+};
+
 struct OptimizerKernels {
   Kernel<GradientNormArgs> gradient_norm;
   Kernel<AdamArgs> adamw;
   Kernel<BlendArgs> blend;
+  Kernel<ReconcileArgs> reconcile;
 };
 
 }  // namespace weft

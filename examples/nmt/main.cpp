@@ -69,7 +69,8 @@ void read_train_flags(int argc, const char* const* argv, TranslationTraining& jo
       ->check(at_least_0);
   command.add_option("--seed", job.seed);
   command.add_precision();
-  command.add_option("--capture", job.capture, "On a GPU, replay steps as CUDA graphs");
+  command.add_flag("--no-graphs", job.no_graphs,
+                   "On a GPU: replay no CUDA graphs, and cut the same batches as the CPU");
   command.read(argc, argv);
 
   if (job.steps > 0 && epochs->empty()) epochs->default_val(0);

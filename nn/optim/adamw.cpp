@@ -37,6 +37,15 @@ const AdamW::Moments& AdamW::moments_of(const std::string& name, const Tensor& p
 
 void AdamW::step() {
   const auto [dtype, device, pool] = params_.root().options();
+  if (Capture::active(device) != nullptr) {
+    before_each_run(device, [this] {
+      for (const auto& [name, parameter] : params_.named())
+        WEFT_CHECK(
+            !parameter.grad().defined(),
+            "AdamW: {} has a gradient from outside the captured step, which a replay would not add",
+            name);
+    });
+  }
   const Tensor rate = number_for_each_run(device, [this] {
     const double value = options_.lr(steps_ + 1);
     WEFT_CHECK(std::isfinite(value) && value >= 0, "AdamW: the learning rate at step {} is {}",

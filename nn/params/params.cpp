@@ -1,8 +1,10 @@
 #include <weft/autograd/xlink.h>
+#include <weft/core/capture.h>
 #include <weft/core/check.h>
 #include <weft/core/each_run.h>
 #include <weft/core/fingerprint.h>
 #include <weft/core/storage.h>
+#include <weft/device/launch.h>
 #include <weft/nn/params/manifest.h>
 #include <weft/nn/params/params.h>
 #include <weft/ops/in_place.h>
@@ -16,10 +18,26 @@ namespace {
 
 /// A parameter and its master agree while their versions do.
 void assign(const Tensor& parameter, const Tensor& master, const Tensor& values) {
-  if (!values.is(master)) copy_into(detach(master), detach(values));
+  copy_into(detach(master), detach(values));
   if (parameter.is(master)) return;
   copy_into(detach(parameter), master);
   master.storage().version = parameter.version();
+}
+
+void reconcile(const Tensor& parameter, const Tensor& master) {
+  if (master.version() == parameter.version()) return;
+  const std::uint64_t newer = std::max(master.version(), parameter.version());
+  const bool from_master = master.version() == newer;
+  // Counts as one write to each, so that a replay, which adds up writes, leaves the right one
+  // ahead.
+  void* values = master.mutable_bytes();
+  if (from_master) {
+    launch::copy(parameter, master);
+  } else {
+    launch::on(master).optimizer.reconcile(
+        {parameter.dtype(), parameter.numel(), parameter.mutable_bytes(), values});
+  }
+  master.storage().version = parameter.storage().version = newer;
 }
 
 /// What opened parameters consult on use. It holds no tensor, so that they can hold it.
@@ -71,13 +89,13 @@ const std::map<std::string, Tensor>& Params::named() const { return state_->tens
 const std::map<std::string, Tensor>& Params::masters() const {
   check();
   if (!is_narrow(state_->options.dtype)) return state_->masters;
-  before_each_run(state_->options.device, [state = state_] {
-    for (const auto& [name, parameter] : state->tensors) {
-      const Tensor& master = state->masters.at(name);
-      if (parameter.version() == master.version()) continue;
-      assign(parameter, master, parameter.version() > master.version() ? parameter : master);
-    }
-  });
+  const auto reconcile_all = [state = state_] {
+    for (const auto& [name, parameter] : state->tensors)
+      reconcile(parameter, state->masters.at(name));
+  };
+  reconcile_all();
+  if (const Device device = state_->options.device; Capture::active(device) != nullptr)
+    before_each_run(device, reconcile_all);
   return state_->masters;
 }
 

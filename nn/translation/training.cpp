@@ -73,7 +73,14 @@ TranslationModel starting_model(const TranslationTraining& job, const ParallelTe
                                   {.device = job.device, .seed = job.seed, .dtype = job.precision});
 }
 
-bool captures(const TranslationTraining& job) { return job.capture && job.device != Device::cpu(); }
+bool captures(const TranslationTraining& job) {
+  return !job.no_graphs && job.device != Device::cpu();
+}
+
+/// A GPU's captured steps have a pool of their own.
+std::size_t peak_bytes(Device device) {
+  return device == Device::cpu() ? current_pool(device).stats().peak_in_use : peak_reserved(device);
+}
 
 TokenBatches batches_of(const ParallelText& text, const TranslationModel& model,
                         const TranslationTraining& job) {
@@ -133,7 +140,7 @@ TranslationModel train_translator(const TranslationTraining& job) {
     const std::string validation = valid ? validate(model, *valid, valid_batches) : "";
     log_info(fmt::format("epoch {}  step {}  loss {:.3f}{}  {:.0f} tokens/s  {} MB", state.epoch,
                          state.step, state.loss, validation, state.tokens_per_second,
-                         current_pool(job.device).stats().peak_in_use >> 20));
+                         peak_bytes(job.device) >> 20));
   };
   AveragingOptimizer optimizer{AdamW(trained.params, job.recipe.optimizer()),
                                WeightAverage(trained.params, model.params)};

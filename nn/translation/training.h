@@ -26,8 +26,9 @@ struct TranslationTraining {
   Device device = default_device();
   /// Of the steps: f32, or bf16 with f32 master weights. The model that is saved is f32.
   DType precision = DType::F32;
-  /// On a GPU: buckets the batches by shape, and replays each shape's step as a CUDA graph.
-  bool capture = true;
+  /// Unless this is set, a GPU cuts batches into buckets by shape and replays each shape's step as
+  /// a CUDA graph.
+  bool no_graphs = false;
   /// If not empty, kept beside the model as config.toml.
   std::string config_text{};
 };

@@ -137,6 +137,14 @@ TEST_CASE("16-bit gradients add up in f32") {
   check_close(gradient, {512}, 0);
 }
 
+TEST_CASE("a product's gradient for a 16-bit leaf is not rounded on its way") {
+  const Tensor w = ones({1, 1}, {DType::F16}).require_grad();
+  const Tensor x = full({1000, 1}, 100, {DType::F16});
+  backward(matmul(x, w), ones({1000, 1}, {DType::F16}));
+  backward(linear(x, w), ones({1000, 1}, {DType::F16}));
+  check_close(w.grad(), {200000});
+}
+
 TEST_CASE("backward needs a scalar or an upstream gradient") {
   check_error([] { backward(ones({2}).require_grad() * 2); }, {"[2]", "upstream"});
   check_error([] { backward(ones({2}).require_grad() * 2, ones({3})); }, {"[3]", "[2]"});

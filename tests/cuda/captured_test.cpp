@@ -79,4 +79,60 @@ TEST_CASE("what a replay could not repeat is an error, after which the GPU still
   check_refused([&](const Tensor& x) { std::exchange(stash, {}) + x; }, "used up a tensor");
 }
 
+TEST_CASE("a tensor that a first run leaves behind is safe from replays") {
+  Tensor made_once;
+  const Captured function([&](const Tensors& x) {
+    if (x[0].numel() == 2 && !made_once.defined()) made_once = x[0] * 1;
+    return Tensors{x[0] + 100 + 100};
+  });
+  for (const int64_t size : {1, 1, 2, 1, 2, 1})
+    check_close(function({ones({size}), {}})[0], Values(size, 201));
+  check_close(made_once, {1, 1});
+}
+
+TEST_CASE("a captured step reserves its memory once") {
+  constexpr int64_t bytes = 200 << 20;
+  const Captured function([&](const Tensors& x) {
+    empty({bytes / 4});
+    return x;
+  });
+  const std::size_t before = default_pool().stats().reserved;
+  for (int call = 0; call < 3; ++call) function({ones({})});
+  CHECK(default_pool().stats().reserved < before + bytes);
+}
+
+TEST_CASE("gradients that a replay would miss, or that a failed capture left, are errors") {
+  const Params params;
+  const Tensor w = params.root().param("w", {}, init::ones);
+  AdamW optimizer(params);
+  bool reads = false;
+  const Captured step([&](const Tensors& x) {
+    backward(sum(w * x[0]));
+    if (reads) w.item<float>();
+    optimizer.step();
+    return Tensors{};
+  });
+  for (const int64_t size : {1, 1, 2}) step({ones({size})});
+  backward(w * 100);
+  check_error([&] { step({ones({1})}); }, {"w has a gradient from outside"});
+  w.clear_grad();
+  reads = true;
+  check_error([&] { step({ones({2})}); }, {"reading a tensor"});
+  check_error([&] { backward(w * 2); }, {"never computed", "clear_grad"});
+}
+
+TEST_CASE("a captured step may change a bf16 parameter in place") {
+  const Params params({.dtype = DType::BF16});
+  const Tensor w = params.root().param("w", {}, init::ones);
+  AdamW optimizer(params, {.lr = 0});
+  const Captured step([&](const Tensors&) {
+    backward(w * 1);
+    optimizer.step();
+    copy_into(detach(w), detach(w) / 2);
+    return Tensors{};
+  });
+  for (int call = 0; call < 6; ++call) step({ones({})});
+  check_close(params.masters().at("w"), {1.0 / 64}, 0);
+}
+
 TEST_SUITE_END();

@@ -136,6 +136,19 @@ TEST_CASE("sums that several blocks share, and long norms") {
       2e-5);
 }
 
+TEST_CASE("large bf16 products whose rows are not aligned") {
+  check_same(
+      [] {
+        const Tensor x = (uniform({129, 131}, DType::BF16) / 8).require_grad();
+        const Tensor weight = uniform({133, 131}, DType::BF16).require_grad();
+        const Tensor y = linear(x, weight, uniform({133}, DType::BF16));
+        Tensors results = grad(y, {x, weight}, uniform(y.shape(), DType::BF16) / 8);
+        results.push_back(y);
+        return results;
+      },
+      1e-2);
+}
+
 TEST_CASE("random numbers, conversions and ranges") {
   check_same([] { return Tensors{rand({1001}), rand({7}, {DType::F64}), arange(300)}; }, 0);
   check_same([] { return Tensors{randn({1001})}; }, 1e-5);

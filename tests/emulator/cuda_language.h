@@ -22,6 +22,7 @@ extern dim3 blockDim, gridDim;
 
 void __syncthreads(int line = __builtin_LINE());
 inline void __threadfence() {}
+inline void __stwb(uint4* address, uint4 value) { *address = value; }
 
 namespace emulator {
 

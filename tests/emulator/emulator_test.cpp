@@ -3,6 +3,8 @@
 // The order matters.
 #include <weft/device/cuda/kernel.h>
 
+#include <thread>
+
 #include "emulator/emulator.h"
 #include "support/copy_task.h"
 
@@ -145,6 +147,15 @@ TEST_CASE("a second, older GPU works beside the first, and the caller's device s
   int current = -1;
   cudaGetDevice(&current);
   CHECK(current == 0);
+}
+
+TEST_CASE("a thread that uses only the second GPU makes no context on the first") {
+  const int64_t before = count("context on 0");
+  std::thread([] {
+    const UseDevice second(Device::cuda(1));
+    check_close(matmul(ones({2}), ones({2})), {2});
+  }).join();
+  CHECK(count("context on 0") == before);
 }
 
 TEST_SUITE_END();

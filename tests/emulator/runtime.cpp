@@ -1,4 +1,5 @@
 // The double of CUDA's runtime: devices, memory, streams, events and graphs.
+#include <cuda.h>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 #include <weft/device/cuda/memory_checker.h>
@@ -69,6 +70,7 @@ Machine& machine() {
 }
 
 thread_local int current_device = 0;
+thread_local bool has_context = false;
 thread_local char violation[256];
 thread_local cudaStream_t capturing = nullptr;
 thread_local cudaStreamCaptureMode capture_mode = cudaStreamCaptureModeGlobal;
@@ -151,7 +153,8 @@ const char* last_violation() { return violation; }
 
 void enqueue(cudaStream_t stream, Work work) {
   require_stream(stream);
-  require(stream->device == current_device, "the stream is not the current device's");
+  require(has_context && stream->device == current_device,
+          "the stream is not the current device's");
   if (stream->capture) return stream->capture->nodes.push_back(std::move(work));
   stream->pending.push_back(std::move(work));
   if (stream->pending.size() > most_pending) catch_up(stream, stream->queued());
@@ -218,6 +221,20 @@ cudaError_t cudaSetDevice(int device) {
   return call(__func__, [&] {
     require(device >= 0 && device < device_count, "no such device");
     current_device = device;
+    has_context = true;
+    ++count("context on " + std::to_string(device));
+  });
+}
+
+cudaError_t cudaGetDriverEntryPointByVersion(const char* name, void** function, unsigned,
+                                             unsigned long long, cudaDriverEntryPointQueryResult*) {
+  return call(__func__, [&] {
+    require(std::string_view(name) == "cuCtxGetCurrent",
+            "the emulator has no such driver function");
+    *function = reinterpret_cast<void*>(+[](CUcontext* context) {
+      *context = has_context ? reinterpret_cast<CUcontext>(&current_device) : nullptr;
+      return CUDA_SUCCESS;
+    });
   });
 }
 

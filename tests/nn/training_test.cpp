@@ -142,9 +142,9 @@ TEST_CASE("bf16 parameters move by steps too small for them, and are saved as th
   check_close(opened.root().param("w", {19}, init::zeros), Values(19, 0.98828125), 0);
   check_close(opened.masters().at("w"), Values(19, 0.99));
 
-  fill(detach(w), 2);  // the master has to follow
+  fill(slice(detach(w), 0, 0, 1), 2);  // the master has to follow, there alone
   descend(1);
-  check_close(params.masters().at("w"), Values(19, 1.9999));
+  check_close(slice(params.masters().at("w"), 0, 0, 2), {1.9999, 0.9899}, 2e-6);
   load(params, folder / "w");
   check_close(params.masters().at("w"), Values(19, 0.99));
 }

@@ -86,6 +86,17 @@ class Nmt(unittest.TestCase):
         self.assertTrue(self.weights("first") == self.weights("again"))
         self.assertTrue(self.weights("first") != self.weights("other"))
 
+    def test_bf16_is_kept_in_the_config_and_saves_f32(self):
+        self.train("wide", "--steps", 3)
+        self.train("narrow", "--steps", 3, "--precision", "bf16", "--no-graphs")
+        config = self.folder / "narrow/config.toml"
+        self.assertIn("no-graphs=true", config.read_text())
+        nmt("train", "--config", config, "--model", self.folder / "narrow again")
+        self.assertTrue(self.weights("narrow") == self.weights("narrow again"))
+        self.assertTrue(self.weights("narrow") != self.weights("wide"))
+        self.assertEqual(len(self.weights("narrow")), len(self.weights("wide")))
+        self.assert_fails(self.train("never", "--precision", "f16"), "--precision", "bf16")
+
     def test_never_overwrites_unasked(self):
         shutil.copytree(self.model, self.folder / "copy")
         self.assert_fails(self.train("copy"), "already holds", "--overwrite")
