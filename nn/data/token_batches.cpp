@@ -11,7 +11,8 @@ namespace {
 
 /// Up to the next number with three significant bits.
 int64_t bucket_of(int64_t size) {
-  const int64_t unit = std::max<int64_t>(std::bit_floor<std::uint64_t>(size) / 4, 1);
+  const int64_t unit =
+      std::max<int64_t>(static_cast<int64_t>(std::bit_floor<std::uint64_t>(size)) / 4, 1);
   return (size + unit - 1) / unit * unit;
 }
 

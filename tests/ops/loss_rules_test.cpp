@@ -307,7 +307,7 @@ TEST_CASE("a projection in many chunks, with soft gold") {
   const int64_t classes = classes_for_chunks();
   const Tensor x = randn({rows, 2}).require_grad();
   const Tensor weight = randn({classes, 2});
-  const Tensor dense = rand({rows, classes}) / classes;
+  const Tensor dense = rand({rows, classes}) / static_cast<double>(classes);
   const TopK best = topk(dense, 3);
   const LossOptions options{.reduction = Reduction::None, .row_weights = rand({rows})};
   for (const Gold& gold :
