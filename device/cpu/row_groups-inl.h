@@ -168,17 +168,18 @@ struct RowPerLane : GroupBase<T> {
 /// what comes next, and sends the last result on its way. A busy chip drops some requests to fetch,
 /// so it pays to make them in each pass.
 template <class T, template <class> class Group, class Body>
-HWY_INLINE auto with_traffic(const Group<T>& group, const Body& body) {
+HWY_INLINE auto with_traffic(const Group<T>& group, const Body& body, bool fetches_first = true) {
   const auto upcoming = [&](int operand) { return group.upcoming[operand].of_group(group.index); };
-  return [body, first = upcoming(0), second = upcoming(1), third = upcoming(2),
-          outgoing = std::exchange(*group.outgoing, {})](auto lanes) WEFT_INLINED {
-    const int64_t vector = Group<T>::ordinal(lanes);
-    first.fetch(vector);
-    second.fetch(vector);
-    third.fetch(vector);
-    if constexpr (Group<T>::width == 1) outgoing.send(vector);
-    return body(lanes);
-  };
+  return [body, first = fetches_first ? upcoming(0) : Upcoming{}, second = upcoming(1),
+          third = upcoming(2), outgoing = std::exchange(*group.outgoing, {})](auto lanes)
+             WEFT_INLINED {
+               const int64_t vector = Group<T>::ordinal(lanes);
+               first.fetch(vector);
+               second.fetch(vector);
+               third.fetch(vector);
+               if constexpr (Group<T>::width == 1) outgoing.send(vector);
+               return body(lanes);
+             };
 }
 
 /// Each row's shift, and the sum of its exponentials.
@@ -192,11 +193,16 @@ template <class T, template <class> class Group>
 HWY_INLINE Exponentials<T> exponentiate(const Group<T>& group, std::type_identity_t<T>* kept) {
   const T* x = group.inputs[0];
   const Vec<T> shift = softmax_shift(group.largest(x));
-  const Vec<T> total = group.sum(with_traffic(group, [&](auto lanes) WEFT_INLINED {
-    const Vec<T> e = exp_nonpositive(lanes.load(x) - shift);
-    if (kept != nullptr) lanes.store(kept, e);
-    return e;
-  }));
+  // With a second input this pass has traffic enough, and later ones fetch the next row.
+  const bool fetches_first = group.inputs[1] == nullptr;
+  const Vec<T> total = group.sum(with_traffic(
+      group,
+      [&](auto lanes) WEFT_INLINED {
+        const Vec<T> e = exp_nonpositive(lanes.load(x) - shift);
+        if (kept != nullptr) lanes.store(kept, e);
+        return e;
+      },
+      fetches_first));
   return {shift, total};
 }
 
