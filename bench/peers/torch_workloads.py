@@ -184,6 +184,8 @@ if __name__ == "__main__":
         torch.cuda.set_device(torch.device(device).index or 0)
     torch.set_default_dtype(torch.bfloat16 if precision == "bf16" else torch.float32)
     for name in names:
+        if mode != "eager":
+            torch.compiler.reset()  # or a second shape would be compiled as a dynamic one
         # Only while inputs are made: a default device slows each of PyTorch's calls.
         with torch.device(device):
             run = make_workload(name, wrapper(mode, device))

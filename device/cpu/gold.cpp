@@ -76,17 +76,19 @@ void measure_rows(const RowShareArgs& args, T* present, T* mass) {
     return;
   }
   const int64_t classes = args.layout.classes;
-  for (int64_t row = 0, rows = args.layout.rows(); row < rows; ++row) {
-    present[row] = 0;
-    if (class_weights != nullptr) mass[row] = 0;
-    if (gold.labels != nullptr && gold.labels[row] == args.ignore_index) continue;
-    for_each_entry<T>(gold, row, [&](int64_t category, T value) WEFT_INLINED {
-      if (category < 0 || category >= classes)
-        throw_fault({Fault::Kind::Label, args.op, row, category, classes});
-      if (value != 0) present[row] = 1;
-      if (class_weights != nullptr) mass[row] += value * class_weights[category];
-    });
-  }
+  parallel_for(args.layout.rows(), 4, [&](Range rows) {
+    for (int64_t row = rows.begin; row < rows.end; ++row) {
+      present[row] = 0;
+      if (class_weights != nullptr) mass[row] = 0;
+      if (gold.labels != nullptr && gold.labels[row] == args.ignore_index) continue;
+      for_each_entry<T>(gold, row, [&](int64_t category, T value) WEFT_INLINED {
+        if (category < 0 || category >= classes)
+          throw_fault({Fault::Kind::Label, args.op, row, category, classes});
+        if (value != 0) present[row] = 1;
+        if (class_weights != nullptr) mass[row] += value * class_weights[category];
+      });
+    }
+  });
 }
 
 template <class T>

@@ -1,6 +1,5 @@
-// Deals a tensor's rows out to threads, as groups of f32 or f64. A contiguous row of that type is
-// used where it lies. Anything else passes through a tile that is small enough to stay in the
-// cache.
+// Deals a tensor's rows out to threads, as groups of f32 or f64. Rows of that type are used where
+// they lie if they are contiguous, or short and side by side. Anything else passes through a tile.
 #if defined(WEFT_ROW_TILES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_ROW_TILES_INL
 #undef WEFT_ROW_TILES_INL
@@ -23,7 +22,7 @@ struct RowOperands {
   } inputs[2];
   Output output;
   DType output_dtype;
-
+  /// The group's spare arrays have no room for the tensor's own step between classes.
   bool needs_spare = true;
 };
 
@@ -57,8 +56,14 @@ class RowTiles {
         // The extra vector keeps panels from falling on the same cache sets.
         panels_{layout_, width, (layout_.classes * width / Vec<T>::lanes + 2) * Vec<T>::lanes},
         per_tile_(std::clamp<int64_t>(most_tile_bytes / (panels_.stride * sizeof(T)),
-                                      panels_.side_by_side() ? 4 : 1, most_tile_rows / width)),
+                                      fewest_panels(), most_tile_rows / width)),
         scratch_(SlotCount * per_tile_ * panels_.stride) {}
+
+  /// Where rows lie side by side, a tile takes a few cache lines of each class, however long it
+  /// gets.
+  int64_t fewest_panels() const {
+    return panels_.side_by_side() ? std::min<int64_t>(4, (layout_.inner + width - 1) / width) : 1;
+  }
 
   T* slot(int index) const { return scratch_.data() + index * per_tile_ * panels_.stride; }
 
