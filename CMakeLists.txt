@@ -2,10 +2,12 @@ cmake_minimum_required(VERSION 3.22)
 
 file(STRINGS core/version.h version_line REGEX "version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
-project(weft VERSION ${version} LANGUAGES CXX)
+project(weft VERSION ${version} LANGUAGES CXX
+  DESCRIPTION "Tensors with autodiff, for training translation and language models")
 
 option(WEFT_BUILD_PROGRAMS "Build the trainers, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(WEFT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_CUDA "Build for NVIDIA GPUs, if the toolkit and cuDNN are found" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
@@ -16,6 +18,9 @@ if(PROJECT_IS_TOP_LEVEL)
   endif()
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
+# These settings reach no further than this folder. A parent that names no build type would get
+# kernels that are a hundred times slower.
+add_compile_options($<$<CONFIG:>:-O3>)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
@@ -26,10 +31,10 @@ if(WEFT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-include(GNUInstallDirs)
 include(cmake/WeftDependencies.cmake)
 find_package(nlohmann_json REQUIRED)
 find_path(WEFT_RANDOM123_INCLUDE_DIR Random123/threefry.h REQUIRED)
+find_path(WEFT_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # Headers sit beside their sources. These links let everyone include them as <weft/LAYER/...>.
 set(WEFT_LAYERS core device autograd ops nn)
@@ -47,6 +52,8 @@ list(FILTER sources EXCLUDE REGEX "^device/(cuda/|no_cuda)")
 add_library(weft-common OBJECT ${sources})
 add_library(weft $<TARGET_OBJECTS:weft-common>)
 add_library(weft::weft ALIAS weft)
+set_target_properties(weft PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 # weft_library_settings(TARGET): for each target that compiles or links the library's code.
 function(weft_library_settings target)
@@ -54,7 +61,7 @@ function(weft_library_settings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>")
-  target_include_directories(${target} SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}")
+  target_include_directories(${target} SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}" "${WEFT_DLPACK_INCLUDE_DIR}")
   target_link_libraries(${target}
     PUBLIC fmt::fmt
     PRIVATE spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
@@ -70,8 +77,6 @@ set(WEFT_HIGHWAY_TARGETS
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_definitions(weft-common PRIVATE "${WEFT_HIGHWAY_TARGETS}")
 
-include(cmake/WeftInstall.cmake)
-
 if(WEFT_BUILD_PROGRAMS)
   find_package(CLI11 REQUIRED)
   add_subdirectory(examples)
@@ -80,4 +85,10 @@ endif()
 if(WEFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(WEFT_INSTALL)
+  include(cmake/WeftInstall.cmake)
+endif()
+if(WEFT_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/WeftPackage.cmake)
 endif()

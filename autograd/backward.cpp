@@ -1,9 +1,12 @@
 #include <weft/autograd/backward.h>
 #include <weft/autograd/backward_step.h>
+#include <weft/autograd/hooks.h>
+#include <weft/autograd/observer.h>
 #include <weft/core/check.h>
 #include <weft/device/launch.h>
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <set>
 
@@ -14,14 +17,11 @@ struct NewestFirst {
   bool operator()(const XLink* a, const XLink* b) const { return a->sequence() > b->sequence(); }
 };
 
-XLink::Input as_input(const Tensor& tensor) {
-  return {tensor.link(), tensor.link() ? Tensor() : tensor, tensor.shape(), tensor.options()};
-}
-
 Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
   check_history("backward", result);
   WEFT_CHECK(result.requires_grad(),
-             "backward: the result depends on no tensor that requires a gradient");
+             "backward: the result depends on no tensor that requires a gradient (grad() is a "
+             "constant: there are no second derivatives)");
   if (upstream.defined()) {
     WEFT_CHECK(upstream.shape() == result.shape() && upstream.dtype() == result.dtype() &&
                    upstream.device() == result.device(),
@@ -60,8 +60,7 @@ struct AllLeaves {
 /// What `grad` wants: the gradients of some tensors, and no work on anything else.
 class Chosen {
  public:
-  Chosen(const Tensor& result, const std::vector<Tensor>& tensors)
-      : tensors_(tensors), sums_(tensors.size()) {
+  Chosen(const Tensor& result, const Tensors& tensors) : tensors_(tensors), sums_(tensors.size()) {
     std::set<XLink*, NewestFirst> links;
     if (result.link()) links.insert(result.link().get());
     for (const XLink* link : links) {  // the links added are older, so the loop reaches them
@@ -88,8 +87,8 @@ class Chosen {
   }
   static void after_adding_to(const Tensor&) {}
 
-  std::vector<Tensor> gradients() {
-    std::vector<Tensor> found;
+  Tensors gradients() {
+    Tensors found;
     for (const Tensor& tensor : tensors_) {
       Tensor& sum = *sum_for(tensor);
       WEFT_CHECK(sum.defined(), "grad: the result does not depend on input {}, of shape {}",
@@ -111,61 +110,121 @@ class Chosen {
     return found == tensors_.end() ? nullptr : &sums_[found - tensors_.begin()];
   }
 
-  const std::vector<Tensor>& tensors_;
-  std::vector<Tensor> sums_;
+  const Tensors& tensors_;
+  Tensors sums_;
   std::set<const XLink*> needed_;
 };
 
 /// Runs links from the newest to the oldest, so each has all of its gradient when its turn comes.
 template <class Goal>
-void run_backward(const Tensor& result, const Tensor& upstream, Goal& goal) {
-  const NoGrad no_grad;
-  std::map<XLink*, ResultGradient, NewestFirst> pending;
-  const auto sum_for = [&](const XLink::Input& input) -> GradientSum {
-    if (!input.link) return {input.leaf.defined() ? goal.sum_for(input.leaf) : nullptr};
-    if (!goal.leads_to_goal(*input.link)) return {};
+class Pass {
+ public:
+  Pass(Goal& goal, bool retain_graph) : goal_(goal), retain_graph_(retain_graph) {}
+
+  void run(const Tensor& result, const Tensor& upstream) {
+    const NoGrad no_grad;
+    Tensor first = first_gradient(result, upstream);
+    if (Tensor* sum = sum_for(XLink::Input::of(result)).dense) {
+      accumulate_gradient(*sum, std::move(first));
+      if (!result.link()) goal_.after_adding_to(result);
+    }
+    while (!pending_.empty()) {
+      auto next = pending_.extract(pending_.begin());
+      take_turn(*next.key(), next.mapped());
+    }
+    for (auto& [leaf, gradient] : hooked_) {
+      if (!gradient.defined()) continue;
+      gradient = launch::converted(gradient, compute_dtype(leaf.dtype()));
+      const Tensor replaced = run_hooks(leaf.hooks(), gradient);
+      if (Tensor* sum = goal_.sum_for(leaf))
+        accumulate_gradient(*sum, replaced.defined() ? replaced : std::move(gradient));
+      goal_.after_adding_to(leaf);
+    }
+  }
+
+ private:
+  GradientSum sum_for(const XLink::Input& input) {
+    if (!input.link) return {input.leaf.defined() ? sum_for_leaf(input.leaf) : nullptr};
+    if (!goal_.leads_to_goal(*input.link)) return {};
     ResultGradient& gradient =
-        pending.try_emplace(input.link.get(), ResultGradient{input.shape, input.options})
+        pending_.try_emplace(input.link.get(), ResultGradient{input.shape, input.options})
             .first->second;
     constexpr int most_narrow_terms = 3;  // queries, keys and values
     return {&gradient.dense, &gradient.deferred, ++gradient.terms <= most_narrow_terms};
-  };
+  }
 
-  Tensor first = first_gradient(result, upstream);
-  if (Tensor* sum = sum_for(as_input(result)).dense) {
-    accumulate_gradient(*sum, std::move(first));
-    if (!result.link()) goal.after_adding_to(result);
+  Tensor* sum_for_leaf(const Tensor& leaf) {
+    Tensor* sum = goal_.sum_for(leaf);
+    if (sum == nullptr || leaf.hooks().empty()) return sum;
+    Tensor*& held_back = hooked_sums_[leaf.identity()];
+    if (held_back == nullptr) held_back = &hooked_.emplace_back(leaf, Tensor()).second;
+    return held_back;
   }
-  std::vector<GradientSum> sums;
-  while (!pending.empty()) {
-    auto next = pending.extract(pending.begin());
-    XLink& link = *next.key();
-    goal.offer(link, next.mapped());
-    sums.clear();
-    for (const XLink::Input& input : link.inputs()) sums.push_back(sum_for(input));
-    if (std::ranges::all_of(sums, std::logical_not{}, &GradientSum::dense)) continue;
-    BackwardStep::run(link, std::move(next.mapped()), sums);
-    for (const XLink::Input& input : link.inputs()) {
-      if (input.leaf.defined()) goal.after_adding_to(input.leaf);
-    }
+
+  static void apply_hooks(XLink& link, ResultGradient& gradient) {
+    const Tensor total = gradient.total();
+    if (!total.defined()) return;
+    Tensor replaced = run_hooks(link.hooks(), launch::converted(total, gradient.options.dtype));
+    if (!replaced.defined()) return;
+    gradient.dense = std::move(replaced);
+    gradient.deferred.clear();
   }
-}
+
+  void take_turn(XLink& link, ResultGradient& gradient) {
+    if (!link.hooks().empty()) apply_hooks(link, gradient);
+    goal_.offer(link, gradient);
+    sums_.clear();
+    for (const XLink::Input& input : link.inputs()) sums_.push_back(sum_for(input));
+    if (std::ranges::all_of(sums_, std::logical_not{}, &GradientSum::dense)) return;
+    link.refill_saved();
+    const auto run_link = [&] {
+      BackwardStep::run(link, std::move(gradient), sums_, retain_graph_);
+      for (const XLink::Input& input : link.inputs()) {
+        if (input.leaf.defined()) goal_.after_adding_to(input.leaf);
+      }
+    };
+    if (!ops_are_observed()) return run_link();
+    observe({link.name(), {}, {}, true}, [&] {
+      run_link();
+      Tensors gradients;
+      for (const GradientSum& sum : sums_)
+        gradients.push_back(sum.dense != nullptr ? *sum.dense : Tensor());
+      return gradients;
+    });
+  }
+
+  Goal& goal_;
+  bool retain_graph_;
+  std::map<XLink*, ResultGradient, NewestFirst> pending_;
+  std::vector<GradientSum> sums_;
+  /// Leaves with hooks, and their gradients, which wait for the end of the pass.
+  std::list<std::pair<Tensor, Tensor>> hooked_;
+  std::map<const void*, Tensor*> hooked_sums_;
+};
 
 }  // namespace
 
-void backward(const Tensor& result, const Tensor& upstream) {
+void backward(const Tensor& result, const BackwardOptions& options) {
   AllLeaves goal;
-  run_backward(result, upstream, goal);
+  Pass(goal, options.retain_graph).run(result, options.upstream);
 }
 
-std::vector<Tensor> grad(const Tensor& result, const std::vector<Tensor>& inputs,
-                         const Tensor& upstream) {
+Tensors grad(const Tensor& result, const Tensors& inputs, const BackwardOptions& options) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     WEFT_CHECK(inputs[i].requires_grad(), "grad: input {} does not require a gradient", i);
   }
   Chosen goal(result, inputs);
-  run_backward(result, upstream, goal);
-  return goal.gradients();
+  Pass(goal, options.retain_graph).run(result, options.upstream);
+  Tensors gradients = goal.gradients();
+  // Without a link, a penalty on a gradient would count as a constant in silence.
+  for (Tensor& gradient : gradients) {
+    gradient = record(detach(gradient), {.name = "grad", .inputs = {result}}, [](BackwardStep&) {
+      fail(
+          "backward: Weft has no second derivatives, and the result depends on a gradient from "
+          "grad(); detach that to use it as a constant");
+    });
+  }
+  return gradients;
 }
 
 }  // namespace weft

@@ -7,16 +7,18 @@
 
 namespace weft {
 
-BackwardStep::BackwardStep(XLink& link, std::span<const GradientSum> sums)
+BackwardStep::BackwardStep(XLink& link, std::span<const GradientSum> sums, bool retain)
     : link_(link), sums_(sums), saved_(std::exchange(link.saved_, {})) {
-  link.saved_freed_ =
-      std::ranges::any_of(saved_, [](const auto& saved) { return saved.tensor.defined(); });
+  link.saved_freed_ = !retain && std::ranges::any_of(saved_, [](const auto& saved) {
+    return saved.tensor.defined();
+  });
   if (!link.saved_freed_) link.saved_ = saved_;
 }
 
-void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums) {
+void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums,
+                       bool retain) {
   link.check_saved();
-  BackwardStep step(link, sums);
+  BackwardStep step(link, sums, retain);
   try {
     for (DeferredGradient& part : gradient.deferred) {
       if (part.producer == &link) {
@@ -36,6 +38,10 @@ void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const Gra
   for (auto& [input, term] : step.later_terms_) step.add(input, std::move(term));
 }
 
+Tensor BackwardStep::own_upstream() {
+  return upstream_.is_own_block() ? std::move(upstream_) : launch::clone(upstream_);
+}
+
 const Tensor& BackwardStep::packed_upstream() { return upstream_ = launch::packed(upstream_); }
 
 void BackwardStep::add(int input, Tensor gradient) {
@@ -50,25 +56,23 @@ void BackwardStep::defer(int input, DeferredGradient part) {
   if (wants(input)) sums_[input].deferred->push_back(std::move(part));
 }
 
-Output BackwardStep::output(int input) {
-  return output_as(input, link_.inputs()[input].options.dtype);
-}
+Output BackwardStep::output(int input) { return output_as(input, options(input).dtype); }
 
 Output BackwardStep::wide_output(int input) {
-  return output_as(input, compute_dtype(link_.inputs()[input].options.dtype));
+  return output_as(input, compute_dtype(options(input).dtype));
 }
 
 Output BackwardStep::output_as(int input, DType dtype) {
   if (!wants(input)) return {};
-  const TensorOptions options{dtype, link_.inputs()[input].options.device};
+  const TensorOptions as_asked{dtype, options(input).device};
   Tensor& sum = *sums_[input].dense;
   if ((is_narrow(dtype) && !sums_[input].may_stay_narrow) ||
       (sum.defined() && sum.dtype() != dtype)) {
-    return {later_terms_.emplace_back(input, empty(shape(input), options)).second.mutable_bytes()};
+    return {later_terms_.emplace_back(input, empty(shape(input), as_asked)).second.mutable_bytes()};
   }
   const bool accumulate = sum.defined();
   if (!accumulate) {
-    sum = empty(shape(input), options);
+    sum = empty(shape(input), as_asked);
     unwritten_.push_back(&sum);
   } else if (!sum.is_own_block()) {
     sum = launch::clone(sum);
@@ -77,13 +81,13 @@ Output BackwardStep::output_as(int input, DType dtype) {
 }
 
 const Tensor& BackwardStep::running_sum(int input) {
-  const TensorOptions& options = link_.inputs()[input].options;
+  const DType wide = compute_dtype(options(input).dtype);
   Tensor& sum = *sums_[input].dense;
   if (!sum.defined()) {
-    sum = empty(shape(input), {compute_dtype(options.dtype), options.device});
+    sum = empty(shape(input), {wide, options(input).device});
     launch::fill(sum, 0);
   }
-  sum = launch::converted(sum, compute_dtype(options.dtype));
+  sum = launch::converted(sum, wide);
   if (!sum.is_own_block()) sum = launch::clone(sum);
   return sum;
 }

@@ -10,18 +10,24 @@ namespace weft {
 /// One link's turn in a backward pass: what its backward function reads from and writes to.
 class BackwardStep {
  public:
-  /// Runs the link, and frees what it saved. There is a sum for each of its inputs.
-  static void run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums);
+  /// Runs the link, and frees what it saved unless that is to be retained. There is a sum for each
+  /// of its inputs.
+  static void run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums,
+                  bool retain);
 
   /// The gradient of the op's result, with any strides.
   const Tensor& upstream() const { return upstream_; }
   /// The same, contiguous.
   const Tensor& packed_upstream();
-  /// In the order in which the op saved them. They may be moved from.
+  /// The same, contiguous and free to change. Nothing may ask for it again.
+  Tensor own_upstream();
+  /// In the order in which the op saved them. They may be moved from, and changed if they
+  /// are then their own blocks.
   Tensor& saved(int index) { return saved_[index].tensor; }
 
   bool wants(int input) const { return sums_[input].dense != nullptr; }
   const Shape& shape(int input) const { return link_.inputs()[input].shape; }
+  const TensorOptions& options(int input) const { return link_.inputs()[input].options; }
 
   /// Gives an input a finished gradient, with no copy if it is the first.
   void add(int input, Tensor gradient);
@@ -37,7 +43,7 @@ class BackwardStep {
   const Tensor& running_sum(int input);
 
  private:
-  BackwardStep(XLink& link, std::span<const GradientSum> sums);
+  BackwardStep(XLink& link, std::span<const GradientSum> sums, bool retain);
 
   Output output_as(int input, DType dtype);
 

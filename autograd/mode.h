@@ -8,29 +8,30 @@ bool grad_enabled();
 /// Whether dropout is on, on this thread.
 bool training();
 
-/// While it lives, ops record no links.
-class NoGrad {
+struct Modes {
+  bool grad_enabled, training;
+};
+
+/// While it lives, this thread has these modes.
+class UseModes {
  public:
-  NoGrad();
-  NoGrad(const NoGrad&) = delete;
-  NoGrad& operator=(const NoGrad&) = delete;
-  ~NoGrad();
+  explicit UseModes(Modes modes);
+  UseModes(const UseModes&) = delete;
+  UseModes& operator=(const UseModes&) = delete;
+  ~UseModes();
 
  private:
-  bool was_enabled_;
+  Modes outer_;
+};
+
+/// While it lives, ops record no links.
+struct NoGrad : UseModes {
+  NoGrad() : UseModes({.grad_enabled = false, .training = training()}) {}
 };
 
 /// While it lives, ops record no links and dropout is off.
-class Inference {
- public:
-  Inference();
-  Inference(const Inference&) = delete;
-  Inference& operator=(const Inference&) = delete;
-  ~Inference();
-
- private:
-  NoGrad no_grad_;
-  bool was_training_;
+struct Inference : UseModes {
+  Inference() : UseModes({.grad_enabled = false, .training = false}) {}
 };
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -12,7 +13,26 @@ std::atomic<std::uint64_t> links_made = 0;
 /// Links waiting for the outermost destructor on this thread, which frees them in a loop.
 thread_local std::vector<std::shared_ptr<XLink>>* doomed_links = nullptr;
 
+thread_local XLink::Listener* listener = nullptr;
+
 }  // namespace
+
+XLink::Input XLink::Input::of(const Tensor& x) {
+  if (!x.defined()) return {};
+  return {x.link(), x.requires_grad() && !x.link() ? x : Tensor(), x.shape(), x.options()};
+}
+
+XLink::Listener::Listener(std::function<void(const std::shared_ptr<XLink>&)> on_link)
+    : on_link_(std::move(on_link)), outer_(std::exchange(listener, this)) {}
+
+XLink::Listener::~Listener() { listener = outer_; }
+
+bool XLink::Listener::is_active() { return listener != nullptr; }
+
+void XLink::attach(const Tensor& result, const Description& description, Function backward) {
+  result.set_link(std::make_shared<XLink>(result, description, std::move(backward)));
+  if (listener != nullptr) listener->on_link_(result.link());
+}
 
 XLink::XLink(const Tensor& result, const Description& description, Function backward)
     : name_(description.name),
@@ -20,14 +40,10 @@ XLink::XLink(const Tensor& result, const Description& description, Function back
       parameters_(description.parameters),
       backward_(std::move(backward)) {
   inputs_.reserve(description.inputs.size());
-  for (const Tensor& input : description.inputs) {
-    Input& edge = inputs_.emplace_back();
-    if (!input.defined()) continue;
-    edge.shape = input.shape();
-    edge.options = input.options();
-    edge.link = input.link();
-    if (input.requires_grad() && !edge.link) edge.leaf = input;
-  }
+  for (const Tensor& input : description.inputs) inputs_.push_back(Input::of(input));
+  is_view_ =
+      description.inputs[0].defined() && &description.inputs[0].storage() == &result.storage();
+  saved_.reserve(description.saved.size());
   for (const Tensor& tensor : description.saved) {
     // The result will own this link, so saving the result itself would be a cycle.
     saved_.push_back(
@@ -36,10 +52,14 @@ XLink::XLink(const Tensor& result, const Description& description, Function back
 }
 
 XLink::~XLink() {
-  saved_.clear();  // first, while inputs_ still holds the links that these tensors hold
   std::vector<std::shared_ptr<XLink>> doomed;
   const bool outermost = doomed_links == nullptr;
   if (outermost) doomed_links = &doomed;
+  // First, while inputs_ still holds the links that the tensors in these hold.
+  saved_.clear();
+  refill_.reset();
+  backward_ = nullptr;
+  hooks_.clear();
   for (Input& input : inputs_) {
     if (input.link) doomed_links->push_back(std::move(input.link));
   }
@@ -57,17 +77,46 @@ double XLink::parameter(std::string_view name) const {
   return found->value;
 }
 
+void XLink::drop_saved(const std::shared_ptr<std::function<void()>>& refill) {
+  for (Saved& saved : saved_) {
+    if (std::exchange(saved.tensor, {}).defined()) refill_ = refill;
+  }
+}
+
+bool XLink::take_saved_from(const XLink& twin) {
+  if (twin.name_ != name_ ||
+      !std::ranges::equal(twin.inputs_, inputs_, {}, &Input::shape, &Input::shape))
+    return false;
+  if (!std::exchange(refill_, nullptr)) return true;
+  saved_ = twin.saved_;
+  for (Saved& saved : saved_) {
+    if (saved.tensor.defined()) saved.tensor = detach(saved.tensor);  // from the twin's graph
+  }
+  return true;
+}
+
+void XLink::refill_saved() {
+  if (const auto refill = refill_) (*refill)();
+}
+
+std::vector<std::uint64_t> versions_of(const Tensors& tensors) {
+  std::vector<std::uint64_t> versions;
+  for (const Tensor& x : tensors) versions.push_back(x.defined() ? x.version() : 0);
+  return versions;
+}
+
 void check_history(std::string_view op, const Tensor& x) {
   WEFT_CHECK(!x.has_outdated_history(),
              "{}: an op has written over the input of shape {} through another view, so its "
-             "gradient would be wrong; use that op's result, or detach the input",
+             "gradient would be wrong; use that op's result, give copy_into the whole tensor and a "
+             "place in it, or detach the input",
              op, x.shape());
 }
 
 void XLink::check_saved() const {
   WEFT_CHECK(!saved_freed_,
-             "backward: an earlier backward pass has freed the tensors that {} saved; run the "
-             "forward pass again, or add the losses up and run backward once",
+             "backward: an earlier backward pass has freed the tensors that {} saved; give that "
+             "pass {{.retain_graph = true}}, or add the losses up and run backward once",
              name_);
   for (const auto& [tensor, version] : saved_) {
     WEFT_CHECK(!tensor.defined() || tensor.version() == version,

@@ -26,6 +26,7 @@ class XLink {
     Shape shape{};
     TensorOptions options{};
 
+    static Input of(const Tensor& x);
     bool needs_grad() const { return link != nullptr || leaf.defined(); }
   };
 
@@ -50,7 +51,7 @@ class XLink {
     TensorList() = default;
   };
 
-  /// What an op tells `record`. Names are string literals. Any of the tensors may be undefined.
+  /// What an op tells `record`. Names must outlive the link. Any of the tensors may be undefined.
   struct Description {
     std::string_view name;
     TensorList inputs;
@@ -59,6 +60,26 @@ class XLink {
   };
 
   using Function = std::function<void(BackwardStep&)>;
+
+  /// While it lives, it is told of each link that this thread makes.
+  class Listener {
+   public:
+    explicit Listener(std::function<void(const std::shared_ptr<XLink>&)> on_link);
+    Listener(const Listener&) = delete;
+    Listener& operator=(const Listener&) = delete;
+    ~Listener();
+
+    static bool is_active();
+
+   private:
+    friend class XLink;
+
+    std::function<void(const std::shared_ptr<XLink>&)> on_link_;
+    Listener* outer_;
+  };
+
+  /// Makes a link, and gives it to `result`.
+  static void attach(const Tensor& result, const Description& description, Function backward);
 
   XLink(const Tensor& result, const Description& description, Function backward);
   XLink(const XLink&) = delete;
@@ -77,6 +98,16 @@ class XLink {
 
   /// Throws if a saved tensor has been changed in place, or freed by an earlier backward pass.
   void check_saved() const;
+  /// Whether the result lies in the first input's storage.
+  bool is_view() const { return is_view_; }
+  GradientHooks& hooks() { return hooks_; }
+
+  /// Lets go of the saved tensors. `refill` is to bring them back with `take_saved_from`.
+  void drop_saved(const std::shared_ptr<std::function<void()>>& refill);
+  /// From a link of the same op on the same shapes; false if it is not one.
+  bool take_saved_from(const XLink& twin);
+  /// Brings back what was dropped, if anything was.
+  void refill_saved();
 
  private:
   friend class BackwardStep;
@@ -86,7 +117,9 @@ class XLink {
   std::vector<Input> inputs_;
   std::vector<Parameter> parameters_;
   std::vector<Saved> saved_;
-  bool saved_freed_ = false;
+  std::shared_ptr<std::function<void()>> refill_;
+  GradientHooks hooks_;
+  bool saved_freed_ = false, is_view_ = false;
   Function backward_;
 };
 
@@ -106,9 +139,12 @@ Tensor record(const Tensor& result, const XLink::Description& description, Backw
     if (input.defined()) check_history(description.name, input);
     needed = needed || input.requires_grad();
   }
-  if (needed) result.set_link(std::make_shared<XLink>(result, description, std::move(backward)));
+  if (needed) XLink::attach(result, description, std::move(backward));
   return result;
 }
+
+/// 0 for a tensor that is not defined.
+std::vector<std::uint64_t> versions_of(const Tensors& tensors);
 
 /// The same elements, cut off from the graph.
 inline Tensor detach(const Tensor& x) { return x.view(x.shape(), x.strides()); }

@@ -5,12 +5,15 @@ from pathlib import Path
 
 import cpu_table
 import gpu_table
+import sweeps
 from measuring import Bench
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", help="workloads; all of the device's by default")
+    parser.add_argument(
+        "names", nargs="*", help="workloads, or with --sweep and --ops patterns; all by default"
+    )
     parser.add_argument("--program", type=Path, required=True, help="weft-bench")
     parser.add_argument(
         "--peer",
@@ -20,20 +23,26 @@ def main() -> None:
         help="an environment with PyTorch; the first has JAX too, and serves a GPU",
     )
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
-    parser.add_argument("--seconds", default="2", help="how long to time each run")
-    parser.add_argument("--sweep", action="store_true", help="many shapes instead, worst first")
+    parser.add_argument("--seconds", help="how long to time each run")
+    many = parser.add_mutually_exclusive_group()
+    many.add_argument("--sweep", action="store_true", help="softmax on many shapes instead")
+    many.add_argument("--ops", action="store_true", help="every op instead")
     args = parser.parse_args()
 
     on_cpu = args.device == "cpu"
+    seconds = args.seconds or ("0.15" if args.sweep else "0.03" if args.ops else "2")
+    bench = Bench(args.program, args.peer, seconds, args.device, "f32" if on_cpu else "bf16")
+    if args.sweep or args.ops:
+        known = sweeps.op_names(bench) if args.ops else sweeps.shape_names()
+        names = sweeps.matching(known, args.names)
+        if not names:
+            parser.error(f"nothing matches {args.names}; a name is like {known[0]}")
+        sweeps.sweep(bench, names)
+        return
     known = list(cpu_table.TARGETS if on_cpu else gpu_table.TARGETS)
     if unknown := set(args.names) - set(known):
         parser.error(f"unknown workloads {sorted(unknown)}; there are {', '.join(known)}")
-    seconds = "0.15" if args.sweep else args.seconds
-    bench = Bench(args.program, args.peer, seconds, args.device, "f32" if on_cpu else "bf16")
-    if args.sweep:
-        cpu_table.sweep(bench)
-    else:
-        (cpu_table.table if on_cpu else gpu_table.table)(bench, args.names or known)
+    (cpu_table.table if on_cpu else gpu_table.table)(bench, args.names or known)
 
 
 if __name__ == "__main__":

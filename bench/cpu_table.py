@@ -1,4 +1,4 @@
-"""The CPU's workloads beside the fastest PyTorch, and the sweep over shapes."""
+"""The CPU's workloads beside the fastest PyTorch."""
 
 from statistics import median
 
@@ -28,33 +28,6 @@ TARGETS = {
 }
 ALSO_IN_JAX = {"ce-index", "ce-cached", "ce-dense"}
 EAGER_ONLY = {"chain"}  # it measures the cost of an op itself
-
-
-def sweep_names() -> list[str]:
-    """Each width, with few and many rows, as the first, the middle and the last axis."""
-    names = []
-    for width in (2, 3, 8, 18, 33, 100, 1000, 4095, 32000, 250000):
-        for side in (2, max(5, round((4e6 / width) ** 0.5))):
-            rows = side * side
-            shapes = [f"{width}x{rows}:0", f"{side}x{width}x{side}:1", f"{rows}x{width}:1"]
-            names += [f"{op}:{shape}" for op in ("softmax", "ce") for shape in shapes]
-    return names
-
-
-def fastest_of(runs: list[list[Timing]]) -> list[Timing]:
-    return [min(timings, key=lambda t: t.ms) for timings in zip(*runs, strict=True)]
-
-
-def sweep(bench: Bench) -> None:
-    """Against eager PyTorch only: compiling for each shape would take hours."""
-    names = sweep_names()
-    ours, theirs = [], []
-    for prefix in bench.peers:  # as many tries for Weft as for the peer
-        ours.append(bench.weft(*names))
-        theirs.append(bench.pytorch(prefix, "eager", *names))
-    pairs = zip(names, fastest_of(ours), fastest_of(theirs), strict=True)
-    for ratio, name, ms in sorted((b.ms / a.ms, name, a.ms) for name, a, b in pairs):
-        print(f"{name:<28}{ms:>10.4g} ms{ratio:>8.2f}x")
 
 
 def row(bench: Bench, name: str, flops_per_ms: float) -> list[str]:

@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "cli/command.h"
+#include "ops.h"
 #include "workloads.h"
 
 namespace {
@@ -44,7 +45,10 @@ int main(int argc, char** argv) {
     std::vector<std::string> names;
     double seconds = 2;
     cli::Command command("weft-bench", "Times workloads, and prints a line of JSON for each.");
-    command.add_option("name", names, bench::workload_names())->required();
+    bool list_ops = false;
+    CLI::App* what = command.add_option_group("What to do")->require_option(1);
+    what->add_option("name", names, bench::workload_names());
+    what->add_flag("--list-ops", list_ops, "Print the names that OP may have");
     command.add_option("--seconds", seconds, "How long to time each one")
         ->check(CLI::Range(0.0, 3600.0));
     command.add_flag_callback(
@@ -54,6 +58,7 @@ int main(int argc, char** argv) {
     command.read(argc, argv);
     const UseDevice use(command.device());
 
+    if (list_ops) std::ranges::for_each(bench::op_names(), cli::print_line);
     for (const std::string& name : names) {
       const bench::Workload workload = bench::make_workload(name, command.precision());
       median_ms(workload.run, seconds / 4, 2);

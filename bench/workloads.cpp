@@ -7,15 +7,12 @@
 #include <sstream>
 
 #include "limits.h"
+#include "ops.h"
 
 namespace weft::bench {
 namespace {
 
 constexpr double smoothing = 0.1;
-
-Tensor random_ids(const Shape& shape, int64_t count) {
-  return to(rand(shape, {DType::F64}) * static_cast<double>(count), DType::I64);
-}
 
 double bytes_of(const Tensor& x) { return static_cast<double>(x.numel() * size_of(x.dtype())); }
 
@@ -103,7 +100,7 @@ Workload translation_step(std::string_view preset, double dropout, int64_t pairs
   const auto step = detail::captured<PairBatch>([=](const PairBatch& given) {  // as `train` does
     backward(model.loss(given, smoothing));
     optimizer->step();
-    return Captured::Tensors{};
+    return Tensors{};
   });
   const auto run = [=] { step(batch); };
 
@@ -156,6 +153,10 @@ const Makers& fixed_workloads() {
 
 }  // namespace
 
+Tensor random_ids(const Shape& shape, int64_t count) {
+  return to(rand(shape, {DType::F64}) * static_cast<double>(count), DType::I64);
+}
+
 Workload make_workload(const std::string& name, DType dtype) {
   if (fixed_workloads().contains(name)) return fixed_workloads().at(name)(dtype);
   std::istringstream parts(name);
@@ -164,8 +165,9 @@ Workload make_workload(const std::string& name, DType dtype) {
   Shape shape;
   char separator = 'x';
   for (int64_t size = 0; separator == 'x' && parts >> size >> separator;) shape.push_back(size);
-  int axis = 0;
-  if (separator == ':' && parts >> axis && parts.eof()) {
+  if (std::string layout; separator == ':' && std::isalpha(parts.peek()) != 0 && parts >> layout)
+    return op_workload(op, shape, layout, dtype);
+  if (int axis = 0; separator == ':' && parts >> axis && parts.eof()) {
     if (op == "softmax") return softmax_of(shape, axis, dtype);
     if (op == "ce") return cross_entropy_of(shape, axis, dtype);
   }
@@ -175,7 +177,7 @@ Workload make_workload(const std::string& name, DType dtype) {
 std::string workload_names() {
   std::string names;
   for (const auto& [name, make] : fixed_workloads()) names.append(name).append(", ");
-  return names + "softmax:SHAPE:AXIS and ce:SHAPE:AXIS";
+  return names + "softmax:SHAPE:AXIS, ce:SHAPE:AXIS and OP:SHAPE:packed|transposed|sliced";
 }
 
 }  // namespace weft::bench

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/core/dtype.h>
+#include <weft/core/tensor.h>
 
 #include <functional>
 #include <string>
@@ -14,9 +14,11 @@ struct Workload {
 };
 
 /// docs/benchmarks.md describes the workloads; peers/ has their twins. Besides the fixed names
-/// there are "softmax:SHAPE:AXIS" and "ce:SHAPE:AXIS", with a shape such as 64x1000. Its tensors
-/// are on the default device.
+/// there are "softmax:SHAPE:AXIS", "ce:SHAPE:AXIS" and "OP:SHAPE:LAYOUT", with a shape such as
+/// 64x1000. Its tensors are on the default device.
 Workload make_workload(const std::string& name, DType dtype);
+
+Tensor random_ids(const Shape& shape, int64_t count);
 
 /// The fixed names, for a help text.
 std::string workload_names();

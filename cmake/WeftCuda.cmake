@@ -22,7 +22,7 @@ endif()
 set(WEFT_HAS_CUDA ON)
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   # sm_80's code serves all of 8.x, and later GPUs compile sm_90's at first use.
-  set(CMAKE_CUDA_ARCHITECTURES "75-real;80-real;90" CACHE STRING "GPUs to build for")
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
 endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")

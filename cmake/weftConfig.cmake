@@ -1,5 +1,9 @@
-include("${CMAKE_CURRENT_LIST_DIR}/WeftDependencies.cmake")
-if(@WEFT_HAS_CUDA@)
-  find_package(CUDAToolkit @CUDAToolkit_VERSION_MAJOR@ REQUIRED)
+if("@WEFT_LIBRARY_TYPE@" STREQUAL "SHARED_LIBRARY")
+  find_package(fmt REQUIRED)  # for <weft/format.h>
+else()
+  include("${CMAKE_CURRENT_LIST_DIR}/WeftDependencies.cmake")
+  if("@WEFT_HAS_CUDA@" STREQUAL "ON")
+    find_package(CUDAToolkit @CUDAToolkit_VERSION_MAJOR@ REQUIRED)
+  endif()
 endif()
 include("${CMAKE_CURRENT_LIST_DIR}/weftTargets.cmake")

@@ -84,10 +84,13 @@ void Capture::note(const std::shared_ptr<Storage>& storage, Access access) {
   }
 }
 
+void before_each_replay(Device device, std::function<void()> prepare) {
+  if (Capture* capture = Capture::active(device))
+    capture->preparations_.push_back(std::move(prepare));
+}
+
 void before_each_run(Device device, std::function<void()> prepare) {
-  Capture* capture = Capture::active(device);
-  if (capture == nullptr) return prepare();
-  capture->preparations_.push_back(std::move(prepare));
+  Capture::active(device) != nullptr ? before_each_replay(device, std::move(prepare)) : prepare();
 }
 
 Tensor empty_for_each_run(const Shape& shape, DType dtype, Device device) {

@@ -28,7 +28,7 @@ class Capture {
   void note(const std::shared_ptr<Storage>& storage, Access access);
 
  private:
-  friend void before_each_run(Device device, std::function<void()> prepare);
+  friend void before_each_replay(Device device, std::function<void()> prepare);
 
   void record(const std::function<void()>& work);
 

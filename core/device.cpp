@@ -24,21 +24,21 @@ Device Device::parse(std::string_view name) {
 }
 
 std::string to_string(Device device) {
-  return device.kind == Device::Kind::Cpu ? "cpu" : fmt::format("cuda:{}", device.index);
+  if (device.is_gpu()) return fmt::format("cuda:{}", device.index);
+  return device == Device::meta() ? "meta" : "cpu";
 }
 
 int cuda_device_count() { return cuda::census().count; }
 
 void check_available(Device device) {
-  if (device == Device::cpu()) return;
-  WEFT_CHECK(
-      device.kind == Device::Kind::Cuda && device.index >= 0 && device.index < cuda_device_count(),
-      "device {} is not available: {}", device, cuda::census().reason);
+  if (device == Device::cpu() || device == Device::meta()) return;
+  WEFT_CHECK(device.is_gpu() && device.index >= 0 && device.index < cuda_device_count(),
+             "device {} is not available: {}", device, cuda::census().reason);
 }
 
 DeviceQueues* device_queues(Device device) {
   check_available(device);
-  return device == Device::cpu() ? nullptr : &cuda::queues(device.index);
+  return device.is_gpu() ? &cuda::queues(device.index) : nullptr;
 }
 
 Device default_device() { return chosen_device; }

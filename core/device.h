@@ -8,16 +8,20 @@ namespace weft {
 
 /// Where a tensor's elements live and its ops run.
 struct Device {
-  enum class Kind : std::uint8_t { Cpu, Cuda };
+  enum class Kind : std::uint8_t { Cpu, Cuda, Meta };
 
   Kind kind = Kind::Cpu;
   int index = 0;
 
   static constexpr Device cpu() { return {}; }
   static constexpr Device cuda(int index = 0) { return {Kind::Cuda, index}; }
+  /// Its tensors have shapes and dtypes but no elements. Ops check their arguments and compute
+  /// nothing, and pools count the bytes that would be taken.
+  static constexpr Device meta() { return {Kind::Meta}; }
   /// Reads "cpu", "cuda" or "cuda:N".
   static Device parse(std::string_view name);
 
+  constexpr bool is_gpu() const { return kind == Kind::Cuda; }
   bool operator==(const Device&) const = default;
 };
 

@@ -1,8 +1,10 @@
 #include <sys/mman.h>
+#include <weft/core/check.h>
 #include <weft/core/cuda_hooks.h>
 #include <weft/core/device_memory.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
 #ifdef WEFT_SANITIZE
@@ -56,13 +58,33 @@ class HostMemory final : public DeviceMemory {
   }
 };
 
+/// Hands out addresses with nothing behind them, far from any that the system maps.
+class MetaMemory final : public DeviceMemory {
+ public:
+  std::byte* allocate(std::size_t size) override {
+    return reinterpret_cast<std::byte*>(
+        next_.fetch_add(size));  // NOLINT(performance-no-int-to-ptr)
+  }
+  void release(std::byte*, std::size_t) noexcept override {}
+  void upload(void*, const void*, std::size_t) override {}
+  void download(void*, const void*, std::size_t) override {
+    fail("a tensor on the meta device has no values to read");
+  }
+  void mark(std::byte*, std::size_t, bool, int) noexcept override {}
+
+ private:
+  std::atomic<std::uintptr_t> next_ = std::uintptr_t{1} << 60;
+};
+
 }  // namespace
 
 DeviceMemory& device_memory(Device device) {
   check_available(device);
-  if (device != Device::cpu()) return cuda::memory(device.index);
-  static auto* host = new HostMemory;  // never destroyed: global tensors may outlive this file's
-  return *host;
+  if (device.is_gpu()) return cuda::memory(device.index);
+  // Never destroyed: global tensors may outlive this file's globals.
+  static DeviceMemory* host = new HostMemory;
+  static DeviceMemory* meta = new MetaMemory;
+  return device == Device::meta() ? *meta : *host;
 }
 
 }  // namespace weft

@@ -10,6 +10,9 @@ namespace weft {
 /// work runs. For what the host must do anew at every step.
 void before_each_run(Device device, std::function<void()> prepare);
 
+/// The same while work is being captured, and nothing otherwise.
+void before_each_replay(Device device, std::function<void()> prepare);
+
 /// One f64 that `next` gives anew for each run, such as a learning rate.
 Tensor number_for_each_run(Device device, std::function<double()> next);
 

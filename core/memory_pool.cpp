@@ -167,13 +167,23 @@ MemoryPool::Block::Block(MemoryPool& pool, std::size_t size) : pool_(pool.state_
   users_.store(bit(home_), std::memory_order_relaxed);
 }
 
+MemoryPool::Block::Block(Device device, std::byte* data, std::shared_ptr<void> owner)
+    : pool_(default_pool(device).state_),
+      owner_(std::move(owner)),
+      size_(0),
+      data_(data),
+      home_(Stream::current(device).index()),
+      writer_(home_),
+      users_(bit(home_)) {}
+
 MemoryPool::Block::~Block() {
   try {
     pool_->wait_for(users_, home_);
+    if (owner_ && pool_->queues != nullptr) pool_->queues->finish(home_);
   } catch (const Error&) {
     return;  // the GPU has failed, which its next use reports; the block is not safe to reuse
   }
-  pool_->release(data_, size_, home_);
+  if (!owner_) pool_->release(data_, size_, home_);
 }
 
 void MemoryPool::Block::prepare_for(Access access) {
@@ -207,9 +217,9 @@ MemoryPool& default_pool(Device device) {
   static auto* host = new MemoryPool({.device = Device::cpu()});
   if (device == Device::cpu()) return *host;
   static std::mutex mutex;
-  static auto* gpus = new std::map<int, MemoryPool>;
+  static auto* others = new std::map<std::pair<Device::Kind, int>, MemoryPool>;
   const std::scoped_lock lock(mutex);
-  return gpus->try_emplace(device.index, PoolOptions{device}).first->second;
+  return others->try_emplace({device.kind, device.index}, PoolOptions{device}).first->second;
 }
 
 std::size_t peak_reserved(Device device) { return note_reserved(device, 0); }

@@ -39,6 +39,8 @@ class MemoryPool {
   class Block {
    public:
     Block(MemoryPool& pool, std::size_t size);
+    /// Someone else's memory, of any alignment. `owner` is dropped once no work uses it.
+    Block(Device device, std::byte* data, std::shared_ptr<void> owner);
     Block(const Block&) = delete;
     Block& operator=(const Block&) = delete;
     ~Block();
@@ -50,6 +52,7 @@ class MemoryPool {
 
    private:
     std::shared_ptr<State> pool_;
+    std::shared_ptr<void> owner_;
     std::size_t size_;
     std::byte* data_ = nullptr;
     int home_ = 0;    // the stream on which the block's next owner will take it to be free

@@ -18,6 +18,7 @@ class Printer {
 
   std::string print() {
     if (tensor_.numel() == 0) return "[]";
+    if (tensor_.device() == Device::meta()) return "...";
     print_axis(0, 0);  // only to find the widest element
     return print_axis(0, 0);
   }
@@ -25,9 +26,10 @@ class Printer {
  private:
   std::string print_element(int64_t offset) {
     const Tensor element = tensor_.view({}, {}, offset);
-    const std::string text = is_floating(element.dtype())
-                                 ? fmt::format("{:.6g}", element.item<double>())
-                                 : fmt::format("{}", element.item<int64_t>());
+    const std::string text =
+        is_floating(element.dtype())  ? fmt::format("{:.6g}", element.item<double>())
+        : is_integer(element.dtype()) ? fmt::format("{}", element.item<int64_t>())
+                                      : fmt::format("{}", element.item<bool>());
     width_ = std::max(width_, text.size());
     return fmt::format("{:>{}}", text, width_);
   }

@@ -29,6 +29,26 @@ Shape Shape::without(int axis) const {
   return rest;
 }
 
+Shape Shape::with_inserted(int axis, int64_t size) const {
+  Shape longer = *this;
+  longer.push_back(size);
+  std::rotate(longer.sizes_.begin() + axis, longer.sizes_.begin() + rank_,
+              longer.sizes_.begin() + longer.rank_);
+  return longer;
+}
+
+Shape Shape::permuted(const Shape& order) const {
+  Shape result = *this;
+  for (int axis = 0; axis < rank_; ++axis) result[axis] = sizes_[order[axis]];
+  return result;
+}
+
+Shape Shape::unpermuted(const Shape& order) const {
+  Shape result = *this;
+  for (int axis = 0; axis < rank_; ++axis) result.sizes_[order[axis]] = sizes_[axis];
+  return result;
+}
+
 int Shape::resolve_axis(std::string_view op, int axis) const {
   WEFT_CHECK(axis >= -rank_ && axis < rank_, "{}: axis {} is out of range for shape {}", op, axis,
              *this);
@@ -43,6 +63,19 @@ Strides packed_strides(const Shape& shape) {
     stride *= std::max<int64_t>(shape[axis], 1);
   }
   return strides;
+}
+
+Shape memory_order(const Shape& shape, const Strides& strides) {
+  const auto moves = [&](int axis) { return shape[axis] > 1 && strides[axis] > 0; };
+  Shape order = shape;
+  for (int axis = 0; axis < shape.rank(); ++axis) order[axis] = axis;
+  for (int a = 0; a < shape.rank(); ++a) {
+    for (int b = a + 1; moves(a) && b < shape.rank(); ++b) {
+      if (moves(b) && strides[static_cast<int>(order[a])] < strides[static_cast<int>(order[b])])
+        std::swap(order[a], order[b]);
+    }
+  }
+  return order;
 }
 
 Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b) {

@@ -35,6 +35,11 @@ class Shape {
   void push_back(int64_t size);
   Shape with(int axis, int64_t size) const;
   Shape without(int axis) const;
+  Shape with_inserted(int axis, int64_t size) const;
+  /// Axis i of the result is axis `order[i]` of this.
+  Shape permuted(const Shape& order) const;
+  /// The reverse: axis `order[i]` of the result is axis i of this.
+  Shape unpermuted(const Shape& order) const;
   /// `axis` counted from the front; negative ones count from the end. Errors name `op`.
   int resolve_axis(std::string_view op, int axis) const;
 
@@ -49,6 +54,9 @@ class Shape {
 using Strides = Shape;
 
 Strides packed_strides(const Shape& shape);
+/// The axes from the slowest in memory to the fastest. Those of size 1, and those that repeat their
+/// elements, keep their places.
+Shape memory_order(const Shape& shape, const Strides& strides);
 /// The shape that `a` and `b` broadcast to, by NumPy's rule. Errors name `op`.
 Shape broadcast_shapes(std::string_view op, const Shape& a, const Shape& b);
 bool broadcasts_to(const Shape& from, const Shape& to);

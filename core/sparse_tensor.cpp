@@ -7,7 +7,7 @@ namespace weft {
 
 SparseTensor::SparseTensor(Tensor coordinates, Tensor values, const Shape& shape)
     : coordinates_(std::move(coordinates)), values_(std::move(values)), shape_(shape) {
-  WEFT_CHECK(!is_floating(coordinates_.dtype()) && is_floating(values_.dtype()),
+  WEFT_CHECK(is_integer(coordinates_.dtype()) && is_floating(values_.dtype()),
              "sparse: needs integer coordinates and floating values, not {} and {}",
              coordinates_.dtype(), values_.dtype());
   WEFT_CHECK(values_.rank() == 1 && coordinates_.shape() == Shape({values_.numel(), shape.rank()}),

@@ -5,12 +5,15 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 namespace weft {
 
 /// The memory that a tensor and its views share.
-struct Storage {
+struct Storage : std::enable_shared_from_this<Storage> {
   Storage(MemoryPool& pool, std::size_t size) : block(pool, size), device(pool.device()) {}
+  Storage(Device place, std::byte* data, std::shared_ptr<void> owner)
+      : block(place, data, std::move(owner)), device(place) {}
 
   MemoryPool::Block block;
   Device device;

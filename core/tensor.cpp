@@ -18,6 +18,7 @@ struct Tensor::Impl {
   bool requires_grad = false;
   std::shared_ptr<XLink> link{};
   Tensor grad{};
+  GradientHooks hooks{};
   std::optional<SoftmaxNote> note{};
   std::uint64_t note_version = 0;
 };
@@ -65,6 +66,7 @@ std::uint64_t Tensor::version() const { return storage().version; }
 bool Tensor::requires_grad() const { return defined() && impl_->requires_grad; }
 Tensor Tensor::grad() const { return impl().grad; }
 Tensor& Tensor::grad_slot() const { return impl().grad; }
+GradientHooks& Tensor::hooks() const { return impl().hooks; }
 void Tensor::clear_grad() const { impl().grad = {}; }
 const std::shared_ptr<XLink>& Tensor::link() const { return impl().link; }
 
@@ -85,7 +87,7 @@ bool Tensor::is_own_block() const {
 std::byte* Tensor::address_for(Access access) const {
   Storage& memory = storage();
   if (memory.before_access) memory.before_access();
-  if (memory.device != Device::cpu()) {
+  if (memory.device.is_gpu()) {
     Capture* capture = Capture::active(memory.device);
     capture != nullptr ? capture->note(impl_->storage, access) : memory.block.prepare_for(access);
   }
@@ -150,10 +152,10 @@ void Tensor::read(void* values, DType as) const {
   int64_t extent = 1;
   for (int axis = 0; axis < rank(); ++axis) extent += (shape()[axis] - 1) * strides()[axis];
   visit_dtype(dtype(), [&]<class From>(From) {
-    std::vector<From> staged(extent);
-    memory.download(staged.data(), bytes(), extent * sizeof(From));
+    const auto staged = std::make_unique_for_overwrite<From[]>(extent);
+    memory.download(staged.get(), bytes(), extent * sizeof(From));
     visit_dtype(as,
-                [&]<class To>(To) { gather(staged.data(), static_cast<To*>(values), *this, 0); });
+                [&]<class To>(To) { gather(staged.get(), static_cast<To*>(values), *this, 0); });
   });
 }
 
@@ -174,6 +176,24 @@ Tensor empty(const Shape& shape, const TensorOptions& options) {
   Tensor result;
   result.impl_ = std::make_shared<Tensor::Impl>(
       Tensor::Impl{std::move(storage), 0, shape, packed_strides(shape), options.dtype});
+  return result;
+}
+
+Tensor from_memory(void* data, const Shape& shape, const Strides& strides,
+                   const TensorOptions& options, std::shared_ptr<void> owner) {
+  if (byte_size(shape, options.dtype) == 0) return empty(shape, options);
+  WEFT_CHECK(strides.rank() == shape.rank() &&
+                 std::ranges::all_of(strides, [](int64_t stride) { return stride >= 0; }),
+             "from_memory: shape {} needs a stride of 0 or more for each axis, not {}", shape,
+             strides);
+  WEFT_CHECK(
+      data != nullptr && reinterpret_cast<std::uintptr_t>(data) % size_of(options.dtype) == 0,
+      "from_memory: {} elements cannot start at address {}", options.dtype, data);
+  if (!owner) owner = std::make_shared<int>();
+  Tensor result;
+  result.impl_ = std::make_shared<Tensor::Impl>(Tensor::Impl{
+      std::make_shared<Storage>(options.device, static_cast<std::byte*>(data), std::move(owner)), 0,
+      shape, strides, options.dtype});
   return result;
 }
 

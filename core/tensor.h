@@ -5,6 +5,7 @@
 #include <weft/core/shape.h>
 
 #include <cstddef>
+#include <functional>
 #include <iosfwd>
 #include <memory>
 #include <optional>
@@ -15,6 +16,7 @@
 namespace weft {
 
 class MemoryPool;
+class Tensor;
 class XLink;
 struct Storage;
 enum class Access : std::uint8_t;
@@ -32,6 +34,10 @@ struct SoftmaxNote {
   bool logarithmic;
   int64_t classes, inner;
 };
+
+using Tensors = std::vector<Tensor>;
+/// Called in turn with a tensor's gradient. A defined result replaces it.
+using GradientHooks = std::vector<std::shared_ptr<std::function<Tensor(const Tensor&)>>>;
 
 /// A handle to a strided view of shared storage. Copying the handle copies no elements.
 class Tensor {
@@ -53,9 +59,14 @@ class Tensor {
   /// The elements in row-major order, copied to the host and converted to T.
   template <class T>
   std::vector<T> to_vector() const {
-    std::vector<T> values(numel());
-    read(values.data(), dtype_of<T>());
-    return values;
+    if constexpr (std::is_same_v<T, bool>) {
+      const std::vector<double> numbers = to_vector<double>();
+      return {numbers.begin(), numbers.end()};
+    } else {
+      std::vector<T> values(numel());
+      read(values.data(), dtype_of<T>());
+      return values;
+    }
   }
   /// The only element, converted to T.
   template <class T>
@@ -95,6 +106,8 @@ class Tensor {
   Storage& storage() const;
   std::uint64_t version() const;
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
+  /// The same for two handles exactly if one `is` the other.
+  const void* identity() const { return impl_.get(); }
   /// Whether it is contiguous, and no other handle or view can see its elements.
   bool is_own_block() const;
   void set_link(std::shared_ptr<XLink> link) const;
@@ -107,10 +120,14 @@ class Tensor {
   void set_softmax_note(const SoftmaxNote& note) const;
   std::optional<SoftmaxNote> softmax_note() const;
   Tensor& grad_slot() const;
+  /// A leaf's. Those of an op's result are on its link.
+  GradientHooks& hooks() const;
 
  private:
   struct Impl;
   friend Tensor empty(const Shape& shape, const TensorOptions& options);
+  friend Tensor from_memory(void* data, const Shape& shape, const Strides& strides,
+                            const TensorOptions& options, std::shared_ptr<void> owner);
 
   Impl& impl() const;
   std::byte* address_for(Access access) const;
@@ -127,10 +144,19 @@ Tensor empty(const Shape& shape, const TensorOptions& options = {});
 Tensor from_bytes(std::span<const std::byte> bytes, const Shape& shape,
                   const TensorOptions& options);
 
+/// A view of the device's memory, with no copy. `owner` is kept for as long as that is in use.
+Tensor from_memory(void* data, const Shape& shape, const Strides& strides,
+                   const TensorOptions& options, std::shared_ptr<void> owner);
+
 template <class T>
 Tensor from_values(const std::vector<T>& values, const Shape& shape,
                    Device device = default_device()) {
-  return from_bytes(std::as_bytes(std::span(values)), shape, {dtype_of<T>(), device});
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::vector<std::uint8_t> flags(values.begin(), values.end());
+    return from_bytes(std::as_bytes(std::span(flags)), shape, {DType::Bool, device});
+  } else {
+    return from_bytes(std::as_bytes(std::span(values)), shape, {dtype_of<T>(), device});
+  }
 }
 
 /// Values, shape and dtype; long axes are shortened to their ends.

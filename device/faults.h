@@ -7,10 +7,10 @@
 namespace weft {
 
 struct Fault {
-  enum class Kind : std::uint8_t { None, Label, Index, KeyLength, Coordinate };
+  enum class Kind : std::uint8_t { None, Label, Index, AxisIndex, KeyLength, Coordinate, Unmet };
 
   Kind kind = Kind::None;
-  const char* op = nullptr;
+  const char* op = nullptr;  ///< for Unmet, the whole message
   int64_t place = 0, value = 0, limit = 0;
   Shape coordinate{}, shape{};
 };

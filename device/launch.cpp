@@ -13,6 +13,16 @@ Strides broadcast_strides(const Tensor& x, const Shape& shape) {
   return strides;
 }
 
+Tensor empty_in_order(const Shape& shape, const Shape& order, const TensorOptions& options) {
+  const Tensor block = empty(shape.permuted(order), options);
+  return block.view(shape, block.strides().unpermuted(order));
+}
+
+Tensor empty_like(const Tensor& x, DType dtype) {
+  if (x.is_contiguous()) return empty(x.shape(), {dtype, x.device()});
+  return empty_in_order(x.shape(), memory_order(x.shape(), x.strides()), {dtype, x.device()});
+}
+
 void fill(const Tensor& to, double value) {
   on(to).layout.fill({to.shape(), to.dtype(), value, strided_output(to)});
 }
@@ -38,8 +48,12 @@ Tensor converted(const Tensor& x, DType dtype) {
 }
 
 void add(const Tensor& to, const Tensor& a, const Tensor& b) {
-  on(to).elementwise.binary(
-      BinaryOp::Add, {to.shape(), to.dtype(), {strided_input(a), strided_input(b)}, {output(to)}});
+  const Shape& shape = to.shape();
+  on(to).elementwise.binary(BinaryOp::Add, {shape,
+                                            compute_dtype(to.dtype()),
+                                            {map_operand(a, shape), map_operand(b, shape)},
+                                            to.dtype(),
+                                            {output(to)}});
 }
 
 }  // namespace weft::launch

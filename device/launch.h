@@ -21,6 +21,17 @@ inline StridedInput strided_input(const Tensor& x, const Shape& shape) {
 }
 inline StridedInput strided_input(const Tensor& x) { return {x.bytes(), x.strides()}; }
 inline StridedOutput strided_output(const Tensor& x) { return {x.mutable_bytes(), x.strides()}; }
+inline MapOperand map_operand(const Tensor& x, const Shape& shape) {
+  return {x.bytes(), x.dtype(), broadcast_strides(x, shape)};
+}
+
+inline Tensor permuted(const Tensor& x, const Shape& order) {
+  return x.view(x.shape().permuted(order), x.strides().permuted(order));
+}
+/// With no gaps, and its axes laid out from `order[0]`, the slowest, to the fastest.
+Tensor empty_in_order(const Shape& shape, const Shape& order, const TensorOptions& options);
+/// With no gaps, and its axes in the order in which those of `x` lie in memory.
+Tensor empty_like(const Tensor& x, DType dtype);
 
 void fill(const Tensor& to, double value);
 /// Broadcasts and converts `from` as needed.

@@ -47,6 +47,14 @@ struct MergedAxes {
     return offsets;
   }
 
+  /// Where each operand's element at a row-major position is.
+  constexpr PerOperand offsets(int64_t position) const {
+    const int64_t line = rank > 1 ? position / axes[0].size : 0;
+    PerOperand result = line_offsets(line);
+    for (int i = 0; i < N; ++i) result[i] += (position - line * axes[0].size) * axes[0].steps[i];
+    return result;
+  }
+
   std::array<Axis, Shape::max_rank> axes;
   int rank = 0;
 };

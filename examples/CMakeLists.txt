@@ -4,9 +4,9 @@ target_link_libraries(weft-cli PUBLIC weft::weft CLI11::CLI11)
 
 add_executable(weft-nmt nmt/main.cpp)
 target_link_libraries(weft-nmt PRIVATE weft-cli)
-install(TARGETS weft-nmt)
 
-foreach(lesson reverse distil)
-  add_executable(weft-${lesson} ${lesson}.cpp)
+foreach(lesson reverse distil lstm-translator)
+  string(REPLACE "-" "_" source ${lesson}.cpp)
+  add_executable(weft-${lesson} ${source})
   target_link_libraries(weft-${lesson} PRIVATE weft::weft)
 endforeach()

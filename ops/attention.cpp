@@ -1,4 +1,5 @@
 #include <weft/ops/attention.h>
+#include <weft/ops/choice.h>
 #include <weft/ops/create.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
@@ -77,10 +78,7 @@ void attention_backward(BackwardStep& step, double scale, bool causal) {
   add_reduced(step, 3, std::move(dmask));
 }
 
-}  // namespace
-
-Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
-                 const AttentionOptions& options) {
+Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {
   const Operands in = checked_operands(q, k, v, options);
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.size(3))));
   const bool causal = options.causal;
@@ -96,6 +94,45 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  .saved = {in.q, in.k, in.v, in.mask, in.key_lengths, y, statistics},
                  .parameters = {{"scale", scale}, {"causal", causal}}},
                 [=](BackwardStep& step) { attention_backward(step, scale, causal); });
+}
+
+/// With several heads of `q` for each of `k` and `v`.
+Tensor attend_in_groups(const Tensor& q, const Tensor& k, const Tensor& v,
+                        AttentionOptions options) {
+  const int64_t group = q.size(1) / k.size(1);
+  if (q.size(2) == 1 && !options.mask.defined()) {
+    // A lone query sees every key, so a group's heads can pass for the queries of one.
+    options.causal = false;
+    const Tensor y = attend(reshape(q, {q.size(0), k.size(1), group, q.size(3)}), k, v, options);
+    return reshape(y, q.shape().with(3, v.size(3)));
+  }
+  const auto repeated = [&](const Tensor& x) {
+    return flatten(expand(unsqueeze(x, 2), x.shape().with_inserted(2, group)), 1, 2);
+  };
+  return attend(q, repeated(k), repeated(v), options);
+}
+
+}  // namespace
+
+Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
+                 const AttentionOptions& options) {
+  const auto rule = [&](int input, int axis) {
+    constexpr int batch = -4, heads = -3, queries = -2;
+    if (input == 4) return batch;
+    const bool by_query = input == 0 || input == 3;
+    const bool passes = axis == batch || (axis == heads && q.size(1) == k.size(1)) ||
+                        (axis == queries && by_query && !options.causal);
+    return passes ? axis : mixed_axis;
+  };
+  return observed("attention", {&q, &k, &v, &options.mask, &options.key_lengths}, rule, [&] {
+    check_floating("attention", {q, k, v});
+    AttentionOptions additive = options;
+    if (options.mask.defined() && options.mask.dtype() == DType::Bool)
+      additive.mask = where(options.mask, zeros({}, q.options()), -INFINITY);
+    const bool grouped = q.rank() == 4 && k.rank() == 4 && v.rank() == 4 && k.size(1) > 0 &&
+                         q.size(1) > k.size(1) && q.size(1) % k.size(1) == 0;
+    return grouped ? attend_in_groups(q, k, v, additive) : attend(q, k, v, additive);
+  });
 }
 
 }  // namespace weft

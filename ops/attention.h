@@ -12,7 +12,8 @@ struct AttentionOptions {
   bool causal = false;
   /// [batch] integers: how many of each row's keys are not padding.
   Tensor key_lengths{};
-  /// Added to the scores; broadcasts to [batch, heads, queries, keys], and may need a gradient.
+  /// Broadcasts to [batch, heads, queries, keys]. A bool mask is true where a query may look. Any
+  /// other is added to the scores, and may need a gradient.
   Tensor mask{};
   /// 1 / sqrt(depth) by default.
   std::optional<double> scale{};
@@ -21,6 +22,8 @@ struct AttentionOptions {
 /// softmax(q k^T scale + mask) v, on [batch, heads, positions, depth] tensors, without keeping the
 /// scores. A query with no key left gets zeros. The result is laid out so that merging its heads
 /// (transposing axes 1 and 2, then reshaping) copies nothing.
+///
+/// `k` and `v` may have fewer heads than `q`; each then serves a group of neighbouring ones.
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options = {});
 

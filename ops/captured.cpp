@@ -7,8 +7,6 @@
 namespace weft {
 namespace {
 
-using Tensors = Captured::Tensors;
-
 /// All that the recorded kernels depend on.
 std::vector<int64_t> key_of(const Tensors& inputs) {
   std::vector<int64_t> key = {grad_enabled(), training()};
@@ -62,14 +60,10 @@ struct Captured::State {
   }
 
   Tensors run(const Tensors& inputs) const {
-    const auto versions = [&] {
-      std::vector<std::uint64_t> all;
-      for (const Tensor& input : inputs) all.push_back(input.defined() ? input.version() : 0);
-      return all;
-    };
-    const auto before = versions();
+    const auto before = versions_of(inputs);
     Tensors results = each(function(inputs), detach);
-    WEFT_CHECK(versions() == before, "Captured: the function changed one of its inputs in place");
+    WEFT_CHECK(versions_of(inputs) == before,
+               "Captured: the function changed one of its inputs in place");
     return results;
   }
 
@@ -114,7 +108,7 @@ Tensors Captured::operator()(const Tensors& inputs) const {
                "Captured: the inputs are on {} and on {}", device, input.device());
     WEFT_CHECK(!needs_grad(input), "Captured: an input requires a gradient; detach it");
   }
-  if (device == Device::cpu() || Capture::active(device) != nullptr) return state_->run(inputs);
+  if (!device.is_gpu() || Capture::active(device) != nullptr) return state_->run(inputs);
 
   // A tensor that an earlier call left in the pool lies where replays would write.
   if (state_->workspace_on(device).pool.stats().in_use > 0) state_->replace_pool(device);

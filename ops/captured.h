@@ -17,8 +17,6 @@ namespace weft {
 /// not move values to or from the host, nor keep tensors or gradients: those are errors.
 class Captured {
  public:
-  using Tensors = std::vector<Tensor>;
-
   /// Shapes beyond this many are never recorded.
   static constexpr std::size_t most_records = 512;
 

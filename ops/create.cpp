@@ -5,19 +5,23 @@
 namespace weft {
 
 Tensor full(const Shape& shape, double value, const TensorOptions& options) {
-  Tensor result = empty(shape, options);
-  fill(result, value);
-  return result;
+  return observed("full", {}, same_axes, [&] {
+    Tensor result = empty(shape, options);
+    fill(result, value);
+    return result;
+  });
 }
 
 Tensor zeros(const Shape& shape, const TensorOptions& options) { return full(shape, 0, options); }
 Tensor ones(const Shape& shape, const TensorOptions& options) { return full(shape, 1, options); }
 
 Tensor arange(int64_t end, const TensorOptions& options) {
-  Tensor result = empty({end}, options);
-  launch::on(result).layout.fill(
-      {result.shape(), result.dtype(), 0, launch::strided_output(result), 1});
-  return result;
+  return observed("arange", {}, no_axes, [&] {
+    Tensor result = empty({end}, options);
+    launch::on(result).layout.fill(
+        {result.shape(), result.dtype(), 0, launch::strided_output(result), 1});
+    return result;
+  });
 }
 
 }  // namespace weft

@@ -139,7 +139,7 @@ Criterion Criterion::restored(BackwardStep& step) const {
   Criterion whole = *this;
   for (int part = 0; part < PartCount; ++part)
     whole.tensors_.push_back(std::move(step.saved(part)));
-  whole.tensors_[Shares] = scaled(whole.shares(), step.packed_upstream());
+  whole.tensors_[Shares] = scaled(std::move(whole.tensors_[Shares]), step.packed_upstream());
   return whole;
 }
 
@@ -153,6 +153,7 @@ void Criterion::add_divisor_gradient(BackwardStep& step, int input, const Tensor
 }
 
 Tensor scaled(Tensor x, const Tensor& factors) {
+  if (!x.is_own_block()) x = launch::clone(x);
   launch::on(x).loss.scale(
       {x.dtype(), x.numel(), factors.bytes(), factors.numel() == 1, x.mutable_bytes()});
   return x;

@@ -3,6 +3,7 @@
 
 #include <weft/autograd/backward_step.h>
 #include <weft/device/kernels/loss.h>
+#include <weft/ops/axis_rules.h>
 #include <weft/ops/loss.h>
 
 #include <vector>
@@ -69,7 +70,24 @@ class Criterion {
   std::vector<Tensor> tensors_ = std::vector<Tensor>(PartCount);
 };
 
-/// Multiplies contiguous `x` in place, by one factor or by one for each element. Zeros stay zero.
+/// Runs a loss as one observed op. `weight` and `bias` are those of a projection, if it has one.
+template <class Op>
+Tensor observed_loss(const char* name, const Tensor& scores, const Gold& gold,
+                     const LossOptions& options, const Op& op, const Tensor* weight = nullptr,
+                     const Tensor* bias = nullptr) {
+  const auto rule = [&](int input, int axis) {
+    if (options.reduction != Reduction::None || gold.tensor() == nullptr || input > 2)
+      return mixed_axis;
+    const bool has_classes = input == 0 || (input == 1 && is_floating(gold.tensor()->dtype()));
+    return has_classes ? along(scores, options.axis, false)(input, axis) : axis;
+  };
+  return observed(
+      name, {&scores, gold.tensor(), &options.row_weights, &options.class_weights, weight, bias},
+      rule, op);
+}
+
+/// `x` times one factor, or one for each element: in place if nothing else can see it. Zeros stay
+/// zero.
 Tensor scaled(Tensor x, const Tensor& factors);
 
 }  // namespace weft

@@ -2,22 +2,22 @@
 #include <weft/ops/support.h>
 
 namespace weft {
-namespace {
 
-/// Whether `x` is a leaf that needs a gradient, or a view of one.
 bool shows_a_leaf(const Tensor& x) {
   if (!needs_grad(x)) return false;
   for (const XLink* link = x.link().get(); link != nullptr; link = link->inputs()[0].link.get()) {
-    const std::string_view name = link->name();
-    if (name != "reshape" && name != "transpose" && name != "slice" && name != "expand")
-      return false;
-    if (const Tensor& leaf = link->inputs()[0].leaf; leaf.defined())
-      return &leaf.storage() == &x.storage();
+    if (!link->is_view()) return false;
   }
   return true;
 }
 
-}  // namespace
+Tensor take_history(const Tensor& x) {
+  const std::shared_ptr<XLink> link = x.link();
+  x.start_new_history();
+  Tensor before = detach(x);
+  before.set_link(link);
+  return before;
+}
 
 Destination::Destination(std::string_view op, const Tensor& given, const Shape& shape,
                          const Tensor& input)

@@ -7,6 +7,11 @@
 
 namespace weft {
 
+/// Whether `x` is a leaf that needs a gradient, or a view of one.
+bool shows_a_leaf(const Tensor& x);
+/// For an op that has written over `x`: returns a handle with x's old link, and starts it anew.
+Tensor take_history(const Tensor& x);
+
 /// Where an op with one input puts its result: in the tensor that the caller gave if that has the
 /// right shape, and otherwise in a new one. Making it checks all that can go wrong.
 class Destination {

@@ -1,93 +1,81 @@
-#include <weft/ops/create.h>
 #include <weft/ops/elementwise.h>
-#include <weft/ops/support.h>
-#include <weft/ops/view.h>
+#include <weft/ops/map.h>
 
 namespace weft {
 namespace {
 
-/// An operand that the link did not save is not read either, so `first` stands in for it.
-MapArgs map_args(const Shape& shape, Output output, const Tensor& first, const Tensor& second = {},
-                 const Tensor& third = {}) {
-  const StridedInput stand_in = launch::strided_input(first, shape);
-  const auto operand = [&](const Tensor& x) {
-    return x.defined() ? launch::strided_input(x, shape) : stand_in;
-  };
-  return {shape, first.dtype(), {stand_in, operand(second), operand(third)}, output};
-}
-
-Tensor unary(std::string_view name, UnaryOp op, const Tensor& x) {
-  check_floating(name, {x});
-  const Tensor y = empty(x.shape(), x.options());
-  launch::on(y).elementwise.unary(op, map_args(y.shape(), {y.mutable_bytes()}, x));
-
-  const Reads reads = gradient_reads(op);
-  const Tensor saved = reads == Reads::Result ? y : saved_if(reads == Reads::Self, x);
-  return record(y, {.name = name, .inputs = {x}, .saved = {saved}}, [op](BackwardStep& step) {
-    const Tensor& dy = step.upstream();
-    launch::on(dy).elementwise.unary_gradient(
-        op, map_args(dy.shape(), step.output(0), dy, step.saved(0)));
+Tensor unary(std::string_view name, UnaryOp op, Numbers numbers, const Tensor& x) {
+  return observed(name, {&x}, same_axes, [&] {
+    const Tensor y = Map(name, numbers, {x}).run(&ElementwiseKernels::unary, op);
+    const Reads reads = gradient_reads(op);
+    const Tensor saved = reads == Reads::Result ? y : saved_if(reads == Reads::Self, x);
+    return record(y, {.name = name, .inputs = {x}, .saved = {saved}}, [op](BackwardStep& step) {
+      Map("backward", Numbers::Real, {step.upstream(), saved_or(step.saved(0), 0)})
+          .run_backward(step, 0, &ElementwiseKernels::unary_gradient, op);
+    });
   });
 }
 
-void binary_backward(BackwardStep& step, BinaryOp op, int input, Reads reads) {
+/// `number` is the operand that was no tensor, if one was not.
+void binary_backward(BackwardStep& step, BinaryOp op, int input, Reads reads, double number) {
   if (!step.wants(input)) return;
-  const Tensor& dy = step.upstream();
-  if (reads == Reads::Unchanged) return add_reduced(step, input, dy);
-
-  const ElementwiseKernels& kernels = launch::on(dy).elementwise;
-  const auto write_to = [&](Output output) {
-    (input == 0 ? kernels.left_gradient : kernels.right_gradient)(
-        op, map_args(dy.shape(), output, dy, step.saved(0), step.saved(1)));
-  };
-  if (step.shape(input) == dy.shape()) return write_to(step.output(input));
-  const Tensor broadcast = empty(dy.shape(), dy.options());
-  write_to({broadcast.mutable_bytes()});
-  add_reduced(step, input, broadcast);
+  if (reads == Reads::Unchanged) return add_reduced(step, input, step.upstream());
+  Map("backward", Numbers::Real,
+      {step.upstream(), saved_or(step.saved(0), number), saved_or(step.saved(1), number)})
+      .run_backward(
+          step, input,
+          input == 0 ? &ElementwiseKernels::left_gradient : &ElementwiseKernels::right_gradient,
+          op);
 }
 
-Tensor binary(std::string_view name, BinaryOp op, Reads left, Reads right, const Tensor& a,
-              const Tensor& b) {
-  check_floating(name, {a, b});
-  const Tensor y = empty(broadcast_shapes(name, a.shape(), b.shape()), a.options());
-  launch::on(y).elementwise.binary(op, map_args(y.shape(), {y.mutable_bytes()}, a, b));
-
-  const auto is_read = [&](Reads by_left, Reads by_right) {
-    return (a.requires_grad() && (left == by_left || left == Reads::Both)) ||
-           (b.requires_grad() && (right == by_right || right == Reads::Both));
-  };
-  return record(y,
-                {.name = name,
-                 .inputs = {a, b},
-                 .saved = {saved_if(is_read(Reads::Self, Reads::Other), a),
-                           saved_if(is_read(Reads::Other, Reads::Self), b)}},
-                [=](BackwardStep& step) {
-                  binary_backward(step, op, 0, left);
-                  binary_backward(step, op, 1, right);
-                });
+Tensor binary(std::string_view name, BinaryOp op, Numbers numbers, Reads left, Reads right,
+              const Operand& a, const Operand& b) {
+  return observed(name, {a.tensor, b.tensor}, same_axes, [&] {
+    Tensor y = Map(name, numbers, {a, b}).run(&ElementwiseKernels::binary, op);
+    if (!grad_enabled()) return y;
+    const Tensor first = tensor_of(a);
+    const Tensor second = tensor_of(b);
+    const auto is_read = [&](Reads by_left, Reads by_right) {
+      return (first.requires_grad() && (left == by_left || left == Reads::Both)) ||
+             (second.requires_grad() && (right == by_right || right == Reads::Both));
+    };
+    return record(
+        y,
+        {.name = name,
+         .inputs = {first, second},
+         .saved = {saved_if(is_read(Reads::Self, Reads::Other), first),
+                   saved_if(is_read(Reads::Other, Reads::Self), second)}},
+        [op, left, right, number = first.defined() ? b.real : a.real](BackwardStep& step) {
+          binary_backward(step, op, 0, left, number);
+          binary_backward(step, op, 1, right, number);
+        });
+  });
 }
 
-/// The number is not rounded to a 16-bit dtype first.
-Tensor with_number(Tensor (*op)(const Tensor&, const Tensor&), const Tensor& x, double number,
-                   bool number_first) {
-  const Tensor wide = widened(x);
-  const Tensor other = full({}, number, wide.options());
-  return to(number_first ? op(other, wide) : op(wide, other), x.dtype());
+Tensor compare(std::string_view name, Comparison op, const Operand& a, const Operand& b) {
+  return observed(name, {a.tensor, b.tensor}, same_axes, [&] {
+    return Map(name, Numbers::Any, {a, b}).run(&ElementwiseKernels::compare, op, DType::Bool);
+  });
 }
 
 }  // namespace
 
-#define WEFT_DEFINE_UNARY(function, Formula, reads) \
-  Tensor function(const Tensor& x) { return unary(#function, UnaryOp::Formula, x); }
+#define WEFT_DEFINE_UNARY(function, Formula, numbers, reads)        \
+  Tensor function(const Tensor& x) {                                \
+    return unary(#function, UnaryOp::Formula, Numbers::numbers, x); \
+  }
 
-#define WEFT_DEFINE_BINARY(function, Formula, left, right)                                  \
-  Tensor function(const Tensor& a, const Tensor& b) {                                       \
-    return binary(#function, BinaryOp::Formula, Reads::left, Reads::right, a, b);           \
-  }                                                                                         \
-  Tensor function(const Tensor& a, double b) { return with_number(function, a, b, false); } \
-  Tensor function(double a, const Tensor& b) { return with_number(function, b, a, true); }
+#define WEFT_DEFINE_BINARY(function, Formula, numbers, left, right)                             \
+  Tensor function(Operand a, Operand b) {                                                       \
+    return binary(#function, BinaryOp::Formula, Numbers::numbers, Reads::left, Reads::right, a, \
+                  b);                                                                           \
+  }
+
+#define WEFT_DEFINE_COMPARISON(function, Formula, numbers) \
+  Tensor function(Operand a, Operand b) { return compare(#function, Comparison::Formula, a, b); }
 
 WEFT_UNARY_OPS(WEFT_DEFINE_UNARY)
 WEFT_BINARY_OPS(WEFT_DEFINE_BINARY)
+WEFT_COMPARISONS(WEFT_DEFINE_COMPARISON)
 
 }  // namespace weft

@@ -1,6 +1,9 @@
+#include <weft/ops/create.h>
 #include <weft/ops/index.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
+
+#include <algorithm>
 
 namespace weft {
 namespace {
@@ -20,64 +23,150 @@ Tensor take_rows(const char* op, const Tensor& table, const Tensor& indices) {
                     ids.data<int64_t>(),
                     rows.bytes(),
                     y.mutable_bytes()};
-  launch::on(y).layout.gather_rows(args);
+  launch::on(y).index.gather_rows(args);
 
-  return record(y, {.name = op, .inputs = {table}, .saved = {ids}},
-                [args](BackwardStep& step) mutable {
-                  const Tensor dy = widened(step.packed_upstream());
-                  args.dtype = dy.dtype();
-                  args.ids = step.saved(0).data<int64_t>();
-                  args.from = dy.bytes();
-                  args.to = step.running_sum(0).mutable_bytes();
-                  launch::on(step.upstream()).layout.scatter_add_rows(args);
+  return record(
+      y, {.name = op, .inputs = {table}, .saved = {ids}}, [args](BackwardStep& step) mutable {
+        const Tensor dy = launch::converted(step.packed_upstream(), compute_dtype(args.dtype));
+        args.dtype = dy.dtype();
+        args.ids = step.saved(0).data<int64_t>();
+        args.from = dy.bytes();
+        args.to = step.running_sum(0).mutable_bytes();
+        launch::on(step.upstream()).index.scatter_add_rows(args);
+      });
+}
+
+/// Gathers from `from` or scatters it, along an axis of a table that has `size` positions there.
+void follow(Kernel<AxisIndexArgs> IndexKernels::* kernel, const char* op, int axis, int64_t size,
+            const Tensor& ids, const Tensor& from, const Tensor& to) {
+  const auto in_three = [axis](const Tensor& x) {
+    return reshape(detach(x), {x.shape().numel(0, axis), x.size(axis), x.shape().numel(axis + 1)});
+  };
+  const Tensor indices = in_three(ids);
+  const Tensor source = in_three(from);
+  (launch::on(to).index.*kernel)({op, to.dtype(), indices.size(0), indices.size(1), indices.size(2),
+                                  size, launch::strided_input(indices),
+                                  launch::strided_input(source), to.mutable_bytes()});
+}
+
+/// `ids` are i64, and fit.
+Tensor gathered(const char* op, const Tensor& x, int axis, const Tensor& ids) {
+  const Tensor y = empty(ids.shape(), x.options());
+  follow(&IndexKernels::gather, op, axis, x.size(axis), ids, x, y);
+  return record(y, {.name = op, .inputs = {x}, .saved = {ids}, .parameters = {{"axis", axis}}},
+                [=](BackwardStep& step) {
+                  follow(&IndexKernels::scatter_add, op, axis, step.shape(0)[axis], step.saved(0),
+                         widened(step.upstream()), step.running_sum(0));
                 });
+}
+
+Tensor indices_along(const char* op, const Tensor& x, int axis, const Tensor& indices) {
+  WEFT_CHECK(indices.rank() == x.rank() && indices.shape().without(axis) == x.shape().without(axis),
+             "{}: indices of shape {} must have shape {} except along axis {}; expand them", op,
+             indices.shape(), x.shape(), axis);
+  return checked_indices(op, indices, x);
+}
+
+Tensor selected(const char* op, const Tensor& x, int axis, const Tensor& indices) {
+  const Shape order = memory_order(x.shape(), x.strides());
+  if (!std::ranges::is_sorted(order)) {  // a permuted tensor is read as it lies
+    std::vector<int> forth(order.begin(), order.end());
+    std::vector<int> back(forth.size());
+    for (int i = 0; i < x.rank(); ++i) back[forth[i]] = i;
+    return permute(selected(op, permute(x, forth), back[axis], indices), back);
+  }
+  if (axis == 0 && x.is_contiguous()) return take_rows(op, x, indices);
+  const Tensor ids = packed_indices(op, indices, x);
+  Strides only_along_axis = x.shape();
+  for (int i = 0; i < x.rank(); ++i) only_along_axis[i] = i == axis ? 1 : 0;
+  return gathered(op, x, axis, ids.view(x.shape().with(axis, ids.numel()), only_along_axis));
 }
 
 }  // namespace
 
 Tensor embedding(const Tensor& ids, const Tensor& weight) {
-  WEFT_CHECK(weight.rank() == 2, "embedding: the weight must be [rows, width], not {}",
-             weight.shape());
-  return take_rows("embedding", weight, ids);
+  const auto rule = [](int input, int axis) {
+    return input == 0 ? axis - 1 : axis == -1 ? axis : mixed_axis;
+  };
+  return observed("embedding", {&ids, &weight}, rule, [&] {
+    WEFT_CHECK(weight.rank() == 2, "embedding: the weight must be [rows, width], not {}",
+               weight.shape());
+    if (weight.is_contiguous()) return take_rows("embedding", weight, ids);
+    return reshape(selected("embedding", weight, 0, flatten(ids)),
+                   ids.shape().with_inserted(ids.rank(), weight.size(1)));
+  });
 }
 
 Tensor index_select(const Tensor& x, int axis, const Tensor& indices) {
-  axis = x.shape().resolve_axis("index_select", axis);
-  WEFT_CHECK(indices.rank() == 1, "index_select: the indices must have one axis, not shape {}",
-             indices.shape());
-  if (axis == 0) return take_rows("index_select", x, indices);
-  return transpose(take_rows("index_select", transpose(x, 0, axis), indices), 0, axis);
+  const auto rule = [&](int input, int own) {
+    return input == 1 ? from_end(x, axis) : own == from_end(x, axis) ? mixed_axis : own;
+  };
+  return observed("index_select", {&x, &indices}, rule, [&] {
+    WEFT_CHECK(indices.rank() == 1, "index_select: the indices must have one axis, not shape {}",
+               indices.shape());
+    return selected("index_select", x, x.shape().resolve_axis("index_select", axis), indices);
+  });
 }
 
-Tensor concat(const std::vector<Tensor>& parts, int axis) {
-  WEFT_CHECK(!parts.empty(), "concat: there is nothing to join");
-  const Tensor& first = parts.front();
-  axis = first.shape().resolve_axis("concat", axis);
-  const Shape others = first.shape().without(axis);
-  int64_t total = 0;
-  for (const Tensor& part : parts) {
-    WEFT_CHECK(part.rank() == first.rank() && part.shape().without(axis) == others &&
-                   part.dtype() == first.dtype() && part.device() == first.device(),
-               "concat: cannot join {} {} on {} and {} {} on {} along axis {}", first.dtype(),
-               first.shape(), first.device(), part.dtype(), part.shape(), part.device(), axis);
-    total += part.size(axis);
-  }
+Tensor flip(const Tensor& x, int axis) {
+  return observed("flip", {&x}, along(x, axis), [&] {
+    const int resolved = x.shape().resolve_axis("flip", axis);
+    const Tensor y = launch::empty_like(x, x.dtype());
+    const int64_t stride = x.strides()[resolved];
+    const int64_t last = std::max<int64_t>(x.size(axis) - 1, 0);
+    launch::copy(y, x.view(x.shape(), x.strides().with(resolved, -stride), last * stride));
+    return record(y, {.name = "flip", .inputs = {x}, .parameters = {{"axis", resolved}}},
+                  [resolved](BackwardStep& step) { step.add(0, flip(step.upstream(), resolved)); });
+  });
+}
 
-  const Tensor y = empty(first.shape().with(axis, total), first.options());
-  int64_t begin = 0;
-  for (const Tensor& part : parts) {
-    launch::copy(slice(y, axis, begin, begin + part.size(axis)), part);
-    begin += part.size(axis);
-  }
-  return record(y, {.name = "concat", .inputs = parts, .parameters = {{"axis", axis}}},
-                [axis, count = static_cast<int>(parts.size())](BackwardStep& step) {
-                  int64_t start = 0;
-                  for (int input = 0; input < count; ++input) {
-                    const int64_t end = start + step.shape(input)[axis];
-                    step.add(input, slice(step.upstream(), axis, start, end));
-                    start = end;
-                  }
-                });
+Tensor gather(const Tensor& x, int axis, const Tensor& indices) {
+  const auto rule = [&](int input, int own) {
+    return input == 0 && own == from_end(x, axis) ? mixed_axis : own;
+  };
+  return observed("gather", {&x, &indices}, rule, [&] {
+    const int resolved = x.shape().resolve_axis("gather", axis);
+    return gathered("gather", x, resolved, indices_along("gather", x, resolved, indices));
+  });
+}
+
+Tensor scatter_add(const Tensor& x, int axis, const Tensor& indices, const Tensor& values) {
+  constexpr const char* op = "scatter_add";
+  return observed(op, {&x, &indices, &values}, along(x, axis), [&] {
+    const int resolved = x.shape().resolve_axis(op, axis);
+    const Tensor ids = indices_along(op, x, resolved, indices);
+    check_same_device(op, x, values);
+    WEFT_CHECK(values.dtype() == x.dtype() && broadcasts_to(values.shape(), ids.shape()),
+               "{}: values of {} {} do not fit a tensor of {} and indices of shape {}", op,
+               values.dtype(), values.shape(), x.dtype(), ids.shape());
+    const Tensor terms = expand(as_number(values), ids.shape());
+    const Tensor y = empty(x.shape(), terms.options());
+    launch::copy(y, x);
+    follow(&IndexKernels::scatter_add, op, resolved, x.size(axis), ids, terms, y);
+    record(y,
+           {.name = op,
+            .inputs = {x, terms},
+            .saved = {saved_if(terms.requires_grad(), ids)},
+            .parameters = {{"axis", resolved}}},
+           [=](BackwardStep& step) {
+             if (step.wants(1)) step.add(1, gathered(op, step.upstream(), resolved, step.saved(0)));
+             step.add(0, step.upstream());
+           });
+    return to(y, x.dtype());
+  });
+}
+
+Tensor one_hot(const Tensor& ids, int64_t classes, DType dtype) {
+  return observed(
+      "one_hot", {&ids}, [](int, int axis) { return axis - 1; },
+      [&] {
+        const Tensor places = unsqueeze(checked_indices("one_hot", ids, ids), -1);
+        const Tensor one = as_number(ones({}, {dtype, ids.device()}));
+        const Tensor y = zeros(places.shape().with(ids.rank(), classes), one.options());
+        follow(&IndexKernels::scatter_add, "one_hot", ids.rank(), classes, places,
+               expand(one, places.shape()), y);
+        return to(y, dtype);
+      });
 }
 
 }  // namespace weft

@@ -121,10 +121,8 @@ Tensor with_second_pass(const Inputs& inputs, Criterion criterion, double smooth
                 });
 }
 
-}  // namespace
-
-Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor& bias,
-                            const Gold& gold, const LossOptions& options) {
+Tensor projected_loss(const Tensor& x, const Tensor& weight, const Tensor& bias, const Gold& gold,
+                      const LossOptions& options) {
   check_projection(op, x, weight, bias);
   const int last = x.rank() - 1;
   const Shape logits = x.shape().with(last, weight.size(0));
@@ -139,6 +137,15 @@ Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor&
     return with_second_pass(inputs, std::move(criterion), options.smoothing);
   }
   return with_gradients(inputs, criterion, options.smoothing);
+}
+
+}  // namespace
+
+Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor& bias,
+                            const Gold& gold, const LossOptions& options) {
+  return observed_loss(
+      op, x, gold, options, [&] { return projected_loss(x, weight, bias, gold, options); }, &weight,
+      &bias);
 }
 
 Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Gold& gold,

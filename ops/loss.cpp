@@ -64,51 +64,58 @@ Tensor linked_loss(const char* op, Scores kind, const Tensor& scores, Criterion 
 
 Tensor loss_on(const char* op, Loss rule, Scores kind, const Tensor& scores, const Gold& gold,
                const LossOptions& options) {
-  check_floating(op, {scores});
-  Criterion criterion(op, rule, kind, scores.shape(), scores.options(), gold, options);
-  WEFT_CHECK(rule != Loss::SquaredErrorShortcut || !needs_grad(scores) ||
-                 softmax_behind(scores, kind, criterion.layout()),
-             "{}: the shortcut goes straight to the logits, so its input must come from softmax or "
-             "log_softmax over the same axis, with nothing but reshapes between",
-             op);
-  return linked_loss(op, kind, scores, std::move(criterion), options);
+  return observed_loss(op, scores, gold, options, [&] {
+    check_floating(op, {scores});
+    Criterion criterion(op, rule, kind, scores.shape(), scores.options(), gold, options);
+    WEFT_CHECK(
+        rule != Loss::SquaredErrorShortcut || !needs_grad(scores) ||
+            softmax_behind(scores, kind, criterion.layout()),
+        "{}: the shortcut goes straight to the logits, so its input must come from softmax or "
+        "log_softmax over the same axis, with nothing but reshapes between",
+        op);
+    return linked_loss(op, kind, scores, std::move(criterion), options);
+  });
 }
 
 Tensor gradient_of_logits(const char* op, Loss rule, Scores kind, const Tensor& scores,
                           const Gold& gold, const LossOptions& options) {
-  const NoGrad no_grad;
-  check_floating(op, {scores});
-  check_origin(op, scores, kind, options.axis);
-  const Criterion criterion(op, rule, kind, scores.shape(), scores.options(), gold, options,
-                            Reduction::Sum);
-  Tensor dx = empty(scores.shape(), scores.options());
-  criterion.evaluate(launch::packed(scores), {}, GradientOf::Logits, {dx.mutable_bytes()});
-  return dx;
+  return observed(op, {&scores, gold.tensor()}, no_axes, [&] {
+    const NoGrad no_grad;
+    check_floating(op, {scores});
+    check_origin(op, scores, kind, options.axis);
+    const Criterion criterion(op, rule, kind, scores.shape(), scores.options(), gold, options,
+                              Reduction::Sum);
+    Tensor dx = empty(scores.shape(), scores.options());
+    criterion.evaluate(launch::packed(scores), {}, GradientOf::Logits, {dx.mutable_bytes()});
+    return dx;
+  });
 }
 
 }  // namespace
 
 Tensor cross_entropy(const Tensor& logits, const Gold& gold, const LossOptions& options) {
   constexpr const char* op = "cross_entropy";
-  check_floating(op, {logits});
-  Criterion criterion(op, Loss::CrossEntropy, Scores::Logits, logits.shape(), logits.options(),
-                      gold, options);
-  // The gradient is worked out now only if one factor will finish it. In f16 it would underflow
-  // before a scaled loss could lift it.
-  if (!needs_grad(logits) || criterion.dense_gold().requires_grad() ||
-      criterion.reduction() == Reduction::None || logits.dtype() == DType::F16) {
-    return linked_loss(op, Scores::Logits, logits, std::move(criterion), options);
-  }
-  const Tensor losses = criterion.empty_losses();
-  const Tensor dx = empty(logits.shape(), logits.options());
-  criterion.evaluate(launch::packed(logits), losses, GradientOf::Logits, {dx.mutable_bytes()});
-  return record(
-      criterion.reduce(losses),
-      {.name = op,
-       .inputs = {logits},
-       .saved = {dx},
-       .parameters = {{"smoothing", options.smoothing}}},
-      [](BackwardStep& step) { step.add(0, scaled(std::move(step.saved(0)), step.upstream())); });
+  return observed_loss(op, logits, gold, options, [&] {
+    check_floating(op, {logits});
+    Criterion criterion(op, Loss::CrossEntropy, Scores::Logits, logits.shape(), logits.options(),
+                        gold, options);
+    // The gradient is worked out now only if one factor will finish it. In f16 it would underflow
+    // before a scaled loss could lift it.
+    if (!needs_grad(logits) || criterion.dense_gold().requires_grad() ||
+        criterion.reduction() == Reduction::None || logits.dtype() == DType::F16) {
+      return linked_loss(op, Scores::Logits, logits, std::move(criterion), options);
+    }
+    const Tensor losses = criterion.empty_losses();
+    const Tensor dx = empty(logits.shape(), logits.options());
+    criterion.evaluate(launch::packed(logits), losses, GradientOf::Logits, {dx.mutable_bytes()});
+    return record(
+        criterion.reduce(losses),
+        {.name = op,
+         .inputs = {logits},
+         .saved = {dx},
+         .parameters = {{"smoothing", options.smoothing}}},
+        [](BackwardStep& step) { step.add(0, scaled(std::move(step.saved(0)), step.upstream())); });
+  });
 }
 
 Tensor nll_loss(const Tensor& y, const Gold& gold, const LossOptions& options) {

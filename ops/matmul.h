@@ -6,7 +6,7 @@
 
 namespace weft {
 
-enum class Activation : std::uint8_t { None, Relu, Gelu, Tanh };
+enum class Activation : std::uint8_t { None, Relu, Gelu, GeluTanh, Silu, Tanh };
 
 /// [..., m, k] times [..., k, n]; the leading axes broadcast. An operand with one axis is a row on
 /// the left or a column on the right, and that axis is dropped from the result.

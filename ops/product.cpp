@@ -76,7 +76,7 @@ void backward_projection(const Factor& dz, const Tensor& x, const Tensor& weight
   const auto& [dx, dweight, dbias] = gradients;
   if (dx.data != nullptr) multiply(dz, Factor(weight), dx);
   if (dweight.data != nullptr) multiply_wide(dz.transposed(), Factor::rows_of(x), dweight);
-  if (dbias.data != nullptr) sum_to(dbias, {dz.tensor().size(1)}, dz.tensor());
+  if (dbias.data != nullptr) fold_to(dbias, {dz.tensor().size(1)}, dz.tensor());
 }
 
 }  // namespace weft

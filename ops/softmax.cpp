@@ -16,29 +16,31 @@ void launch_backward(bool logarithmic, const RowLayout& layout, const Tensor& y,
 
 void normalize(std::string_view op, Normalization kind, Tensor& result, const Tensor& x,
                Axis axis) {
-  check_floating(op, {x});
-  const RowLayout layout = ClassAxes(op, x.shape(), axis).layout;
-  const Tensor input = launch::packed(x);
-  Destination destination(op, result, x.shape(), x);
-  destination.write(x.dtype(), [&](void* y) {
-    launch::on(x).softmax.forward({x.dtype(), layout, kind, input.bytes(), y});
+  observed(op, {&x}, along(x, axis), [&] {
+    check_floating(op, {x});
+    const RowLayout layout = ClassAxes(op, x.shape(), axis).layout;
+    const Tensor input = launch::packed(x);
+    Destination destination(op, result, x.shape(), x);
+    destination.write(x.dtype(), [&](void* y) {
+      launch::on(x).softmax.forward({x.dtype(), layout, kind, input.bytes(), y});
+    });
+    const Tensor& y = destination.tensor();
+    if (kind != Normalization::Hardmax) {
+      const bool logarithmic = kind == Normalization::LogSoftmax;
+      y.set_softmax_note({logarithmic, layout.classes, layout.inner});
+      record(y,
+             {.name = op,
+              .inputs = {destination.input()},
+              .saved = {y},
+              .parameters = {{"axis", axis.index},
+                             {"classes", layout.classes},
+                             {"inner", layout.inner}}},
+             [=](BackwardStep& step) {
+               launch_backward(logarithmic, layout, step.saved(0), step.upstream(), step.output(0));
+             });
+    }
+    return result = y;
   });
-  const Tensor& y = destination.tensor();
-  if (kind != Normalization::Hardmax) {
-    const bool logarithmic = kind == Normalization::LogSoftmax;
-    y.set_softmax_note({logarithmic, layout.classes, layout.inner});
-    record(y,
-           {.name = op,
-            .inputs = {destination.input()},
-            .saved = {y},
-            .parameters = {{"axis", axis.index},
-                           {"classes", layout.classes},
-                           {"inner", layout.inner}}},
-           [=](BackwardStep& step) {
-             launch_backward(logarithmic, layout, step.saved(0), step.upstream(), step.output(0));
-           });
-  }
-  result = y;
 }
 
 Tensor normalized(std::string_view op, Normalization kind, const Tensor& x, Axis axis) {
@@ -65,15 +67,17 @@ void backward_of_backward(BackwardStep& step, bool logarithmic, const RowLayout&
 
 Tensor backward_op(std::string_view op, bool logarithmic, const Tensor& y, const Tensor& dy,
                    Axis axis) {
-  check_floating(op, {y, dy});
-  WEFT_CHECK(y.shape() == dy.shape(), "{}: the result has shape {}, but its gradient {}", op,
-             y.shape(), dy.shape());
-  const RowLayout layout = ClassAxes(op, y.shape(), axis).layout;
-  const Tensor dx = empty(y.shape(), y.options());
-  launch_backward(logarithmic, layout, y, dy, {dx.mutable_bytes()});
-  return record(
-      dx, {.name = op, .inputs = {y, dy}, .saved = {y, dy}, .parameters = {{"axis", axis.index}}},
-      [=](BackwardStep& step) { backward_of_backward(step, logarithmic, layout); });
+  return observed(op, {&y, &dy}, along(y, axis), [&] {
+    check_floating(op, {y, dy});
+    WEFT_CHECK(y.shape() == dy.shape(), "{}: the result has shape {}, but its gradient {}", op,
+               y.shape(), dy.shape());
+    const RowLayout layout = ClassAxes(op, y.shape(), axis).layout;
+    const Tensor dx = empty(y.shape(), y.options());
+    launch_backward(logarithmic, layout, y, dy, {dx.mutable_bytes()});
+    return record(
+        dx, {.name = op, .inputs = {y, dy}, .saved = {y, dy}, .parameters = {{"axis", axis.index}}},
+        [=](BackwardStep& step) { backward_of_backward(step, logarithmic, layout); });
+  });
 }
 
 }  // namespace
@@ -106,24 +110,26 @@ Tensor logsumexp(const Tensor& x, Axis axis, bool keepdim) {
 
 void logsumexp_into(Tensor& result, const Tensor& x, Axis axis, bool keepdim) {
   constexpr std::string_view op = "logsumexp";
-  check_floating(op, {x});
-  const ClassAxes axes(op, x.shape(), axis);
-  Destination destination(op, result, keepdim ? axes.kept : axes.rows, x);
-  // Backward reads x, so that must survive the write.
-  const Tensor input = destination.overlaps_input() ? launch::clone(x) : launch::packed(x);
-  destination.write(compute_dtype(x.dtype()), [&](void* y) {
-    launch::on(x).softmax.forward(
-        {x.dtype(), axes.layout, Normalization::LogSumExp, input.bytes(), y});
+  observed(op, {&x}, along(x, axis, keepdim), [&] {
+    check_floating(op, {x});
+    const ClassAxes axes(op, x.shape(), axis);
+    Destination destination(op, result, keepdim ? axes.kept : axes.rows, x);
+    // Backward reads x, so that must survive the write.
+    const Tensor input = destination.overlaps_input() ? launch::clone(x) : launch::packed(x);
+    destination.write(compute_dtype(x.dtype()), [&](void* y) {
+      launch::on(x).softmax.forward(
+          {x.dtype(), axes.layout, Normalization::LogSumExp, input.bytes(), y});
+    });
+    return result = record(destination.tensor(),
+                           {.name = op,
+                            .inputs = {destination.input()},
+                            .saved = {input},
+                            .parameters = {{"axis", axis.index}}},
+                           [axis, kept = axes.kept](BackwardStep& step) {
+                             step.add(0, softmax(widened(step.saved(0)), axis) *
+                                             reshape(widened(step.upstream()), kept));
+                           });
   });
-  result = record(destination.tensor(),
-                  {.name = op,
-                   .inputs = {destination.input()},
-                   .saved = {input},
-                   .parameters = {{"axis", axis.index}}},
-                  [axis, kept = axes.kept](BackwardStep& step) {
-                    step.add(0, softmax(widened(step.saved(0)), axis) *
-                                    reshape(widened(step.upstream()), kept));
-                  });
 }
 
 Tensor softmax_backward(const Tensor& y, const Tensor& dy, Axis axis) {

@@ -12,4 +12,7 @@ inline SparseTensor sparse(const Tensor& coordinates, const Tensor& values, cons
 /// [..., classes], from the `ids` and `values` [..., k] of each row's entries, as topk gives them.
 SparseTensor sparse_rows(const Tensor& ids, const Tensor& values, int64_t classes);
 
+/// [m, k] times [k, n]. Both the values and `dense` may need a gradient.
+Tensor matmul(const SparseTensor& matrix, const Tensor& dense);
+
 }  // namespace weft

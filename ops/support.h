@@ -5,6 +5,7 @@
 #include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 #include <weft/device/launch.h>
+#include <weft/ops/axis_rules.h>
 
 namespace weft {
 
@@ -13,7 +14,14 @@ namespace weft {
 void check_floating(std::string_view op, std::initializer_list<Tensor> required,
                     std::initializer_list<Tensor> optional = {});
 
-/// Integer `indices` as kernels take them: contiguous i64, on the device of `beside`.
+void check_same_device(std::string_view op, const Tensor& a, const Tensor& b);
+
+/// Throws `message` unless every element of the bool tensor is true; on a GPU, at the next wait.
+void require(const Tensor& conditions, const char* message);
+
+/// Integer `indices` as i64, which must be on the device of `beside`.
+Tensor checked_indices(std::string_view op, const Tensor& indices, const Tensor& beside);
+/// The same, contiguous.
 Tensor packed_indices(std::string_view op, const Tensor& indices, const Tensor& beside);
 
 /// Throws if writing to `x` would write some element twice.
@@ -25,14 +33,17 @@ inline TensorOptions compute_options(const Tensor& x) {
 /// In its compute dtype; undefined stays undefined.
 Tensor widened(const Tensor& x);
 
-/// A view in which the other axes keep their order.
-Tensor move_axis_last(Tensor x, int axis);
+/// As the kernels that take any number have it: in its compute dtype, or in i64.
+Tensor as_number(const Tensor& x);
+
+/// Adds `term` to a view of a gradient.
+void add_to_view(const Tensor& view, const Tensor& term);
 
 /// For a link's saved tensors: keeps `tensor` alive only if it will be read.
 inline Tensor saved_if(bool needed, const Tensor& tensor) { return needed ? tensor : Tensor(); }
 
-/// Sums `x` over the axes along which `shape` was broadcast to it, into its compute dtype.
-void sum_to(Output to, const Shape& shape, const Tensor& x);
+/// Folds `x` over the axes along which `shape` was broadcast to it, into its compute dtype.
+void fold_to(Output to, const Shape& shape, const Tensor& x, Fold fold = Fold::Sum);
 
 /// Gives an input that the op broadcast its share of `gradient`.
 void add_reduced(BackwardStep& step, int input, Tensor gradient);

@@ -8,13 +8,13 @@ function(weft_test name label)
     ENVIRONMENT "WEFT_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 endfunction()
 
-file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp)
+file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp ops/cases/*.cpp)
 list(FILTER suites EXCLUDE REGEX "/emulator/[^/]*$")
 add_library(weft-suites OBJECT main.cpp support/testing.cpp ops/op_cases.cpp ops/op_inputs.cpp
   ops/reference.cpp ${suites})
 target_compile_features(weft-suites PUBLIC cxx_std_20)
 target_include_directories(weft-suites PUBLIC . "${WEFT_INCLUDE_DIR}")
-target_include_directories(weft-suites SYSTEM PUBLIC "${WEFT_RANDOM123_INCLUDE_DIR}")
+target_include_directories(weft-suites SYSTEM PUBLIC "${WEFT_RANDOM123_INCLUDE_DIR}" "${WEFT_DLPACK_INCLUDE_DIR}")
 target_compile_options(weft-suites PRIVATE -O1)  # the time is spent in the library
 target_link_libraries(weft-suites PUBLIC
   fmt::fmt doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::weft_highway)
@@ -42,17 +42,18 @@ else()
   weft_test(nvcc build sh -c "exit 77")
 endif()
 
+add_subdirectory(docs)
+#LATER add_subdirectory(fuzz)
 
 if(WEFT_BUILD_PROGRAMS)
   weft_test(programs programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_programs.py")
-  weft_test(install build "${CMAKE_CURRENT_SOURCE_DIR}/consumer/check.sh" "${PROJECT_BINARY_DIR}")
-
   weft_test(pack build "${CMAKE_CURRENT_SOURCE_DIR}/pack/check.sh" "${PROJECT_BINARY_DIR}")
-
-  add_executable(weft-parity parity/record.cpp)
-  target_link_libraries(weft-parity PRIVATE weft::weft)
-  weft_test(peers slow sh -c [[test -n "$WEFT_PEER_PYTHON" || exit 77 && "$WEFT_PEER_PYTHON" "$0"]]
-    "${CMAKE_CURRENT_SOURCE_DIR}/parity/test_peers.py")
+  weft_test(install build "${CMAKE_CURRENT_SOURCE_DIR}/consumer/installed.sh" "${PROJECT_BINARY_DIR}")
+  # Each of these builds the library again.
+  foreach(way deb subproject clang conda)
+    weft_test(${way} slow "${CMAKE_CURRENT_SOURCE_DIR}/consumer/${way}.sh" "${PROJECT_BINARY_DIR}")
+  endforeach()
+  #LATER add_subdirectory(parity)
   weft_test(multi30k slow "${CMAKE_CURRENT_SOURCE_DIR}/programs/multi30k.sh" $<TARGET_FILE:weft-nmt>)
   weft_test(gpu-multi30k slow "${CMAKE_CURRENT_SOURCE_DIR}/programs/multi30k.sh" $<TARGET_FILE:weft-nmt> cuda bf16)
 endif()

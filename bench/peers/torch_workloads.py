@@ -11,6 +11,7 @@ import torch
 from timing import Run, report
 from torch import Tensor
 from torch.nn import functional
+from torch_ops import op_workload
 from torch_transformer import Config, Transformer, make_optimizer, update
 
 Function = Callable[..., Tensor]
@@ -162,9 +163,12 @@ def wrapper(mode: str, device: str) -> Wrap:
 def make_workload(name: str, wrap: Wrap) -> Run:
     if name in WORKLOADS:
         return WORKLOADS[name](wrap)
-    op, shape, axis = name.split(":")
+    op, sizes, last = name.split(":")
+    shape = tuple(map(int, sizes.split("x")))
+    if last.isalpha():
+        return op_workload(op, shape, last)
     make: Callable[..., Run] = softmax if op == "softmax" else cross_entropy
-    return make(tuple(map(int, shape.split("x"))), int(axis), wrap)
+    return make(shape, int(last), wrap)
 
 
 def report_on_gpu(name: str, run: Run, seconds: float) -> None:

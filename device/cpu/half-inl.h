@@ -7,7 +7,7 @@
 #endif
 
 #include <weft/core/half.h>
-#include <weft/device/cpu/vec-inl.h>
+#include <weft/device/cpu/maths-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -33,7 +33,7 @@ HWY_INLINE Floats load_vector(const BFloat16* from) {
 HWY_INLINE void store_vector(BFloat16* to, Floats value) {
   const hn::Rebind<std::uint16_t, Floats::Tag> narrow;
   const hn::Rebind<std::uint32_t, Floats::Tag> wide;
-  const Floats with_plain_nan = select(value == value, value, Floats(NAN));  // NOLINT: finds NaN
+  const Floats with_plain_nan = select(is_nan(value), Floats(NAN), value);
   const auto bits = hn::BitCast(wide, with_plain_nan.raw);
   const auto half_step =
       hn::Add(hn::Set(wide, 0x7FFF), hn::And(hn::ShiftRight<16>(bits), hn::Set(wide, 1)));

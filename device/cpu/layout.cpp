@@ -2,7 +2,7 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/layout.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/device/cpu/simd-inl.h>
+#include <weft/device/cpu/convert-inl.h>
 #include <weft/device/cpu/strided_loop.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -12,24 +12,85 @@ namespace {
 template <class From, class To>
 void convert(const CopyArgs& args) {
   const auto copy_run = [&](const StridedLoop<2>::Run& run) {
-    const From* from = as<From>(args.from.data, run.offsets[0]);
-    To* to = as<To>(args.to.data, run.offsets[1]);
-    const auto [from_step, to_step] = run.steps;
-    const int64_t length = run.length;
-    if constexpr (compute_dtype(dtype_of<From>()) == DType::F32 &&
-                  compute_dtype(dtype_of<To>()) == DType::F32) {
-      if (from_step == 1 && to_step == 1) {
-        return for_lanes<float>(
-            length, [&](auto lanes) WEFT_INLINED { lanes.store(to, lanes.load(from)); });
-      }
-    }
-    for (int64_t i = 0; i < length; ++i) to[i * to_step] = converted<To>(from[i * from_step]);
+    convert_run(as<From>(args.from.data, run.offsets[0]), run.steps[0],
+                as<To>(args.to.data, run.offsets[1]), run.steps[1], run.length);
   };
   StridedLoop<2>(args.shape, {&args.from.strides, &args.to.strides})
       .for_each_run(copy_run, Denormals::Keep);
 }
 
-void copy(const CopyArgs& args) {
+/// Squares of this side are read and written as whole cache lines.
+constexpr int64_t side = 16;
+
+/// to[column][row] = from[row][column], for at most `side` columns.
+template <class T>
+void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step, int64_t rows,
+                     int64_t columns) {
+  int64_t row = 0;
+  for (; columns == side && row + side <= rows; row += side) {
+    // Interleaving its halves log2(side) times transposes a square.
+    T square[2][side * side];
+    for (int64_t i = 0; i < side; ++i)
+      std::copy_n(from + (row + i) * from_step, side, square[0] + i * side);
+    for (int pass = 0; pass < 4; ++pass) {
+      const T* halves = square[pass % 2];
+      for_lanes<T>(side * side / 2, [&](auto lanes) WEFT_INLINED {
+        hn::StoreInterleaved2(lanes.load(halves).raw, lanes.load(halves + side * side / 2).raw,
+                              hn::ScalableTag<T>(), square[1 - pass % 2] + 2 * lanes.at);
+      });
+    }
+    for (int64_t i = 0; i < side; ++i)
+      std::copy_n(square[0] + i * side, side, to + i * to_step + row);
+  }
+  for (int64_t column = 0; column < columns; ++column) {
+    for (int64_t i = row; i < rows; ++i) to[column * to_step + i] = from[i * from_step + column];
+  }
+}
+
+/// For a copy whose source is adjacent along axis `read`, and whose destination along the last.
+template <class T>
+void transpose(const CopyArgs& args, int read) {
+  const int last = args.shape.rank() - 1;
+  const MergedAxes<2> planes(args.shape.with(read, 1).with(last, 1),
+                             {&args.from.strides, &args.to.strides});
+  const int64_t rows = args.shape[last];
+  const int64_t columns = args.shape[read];
+  const int64_t strips = (columns + side - 1) / side;
+  const auto copy_strips = [&](Range range) {
+    for (int64_t strip = range.begin; strip < range.end; ++strip) {
+      const auto [from, to] = planes.offsets(strip / strips);
+      const int64_t column = strip % strips * side;
+      transpose_strip(as<T>(args.from.data, from + column), args.from.strides[last],
+                      as<T>(args.to.data, to + column * args.to.strides[read]),
+                      args.to.strides[read], rows, std::min(side, columns - column));
+    }
+  };
+  parallel_for(args.shape.numel() / (rows * columns) * strips, 2 * side * rows, copy_strips,
+               Denormals::Keep);
+}
+
+/// The axis, other than the last, along which a transposing copy reads; or -1.
+int transposed_axis(const CopyArgs& args) {
+  const int last = args.shape.rank() - 1;
+  if (last < 1 || args.from_dtype != args.to_dtype || size_of(args.to_dtype) < 4 ||
+      args.shape.numel() == 0 || args.shape[last] < side || args.to.strides[last] != 1 ||
+      args.from.strides[last] <= 1)
+    return -1;
+  int axis = last - 1;
+  while (axis >= 0 && (args.from.strides[axis] != 1 || args.shape[axis] < side)) --axis;
+  return axis;
+}
+
+void copy(const CopyArgs& given) {
+  const Shape order = memory_order(given.shape, given.to.strides);
+  const CopyArgs args{given.shape.permuted(order),
+                      given.from_dtype,
+                      given.to_dtype,
+                      {given.from.data, given.from.strides.permuted(order)},
+                      {given.to.data, given.to.strides.permuted(order)}};
+  if (const int axis = transposed_axis(args); axis >= 0)
+    return size_of(args.to_dtype) == 4 ? transpose<float>(args, axis)
+                                       : transpose<double>(args, axis);
   visit_dtype(args.from_dtype, [&]<class From>(From) {
     visit_dtype(args.to_dtype, [&]<class To>(To) { convert<From, To>(args); });
   });
@@ -37,47 +98,22 @@ void copy(const CopyArgs& args) {
 
 void fill(const FillArgs& args) {
   visit_dtype(args.dtype, [&]<class T>(T) {
-    const T value = static_cast<T>(args.value);
+    const T value = converted<T>(args.value);
     const auto fill_run = [&](const StridedLoop<1>::Run& run) {
       T* to = as<T>(args.to.data, run.offsets[0]);
       if (run.steps[0] == 1 && args.step == 0) {
         std::fill_n(to, run.length, value);
       } else {
-        for (int64_t i = 0; i < run.length; ++i)
-          to[i * run.steps[0]] = converted<T>(args.at(run.position + i));
+        const FillArgs own = args;  // which `to` cannot overlap
+        const auto [position, length, offsets, steps] = run;
+        for (int64_t i = 0; i < length; ++i) to[i * steps[0]] = converted<T>(own.at(position + i));
       }
     };
     StridedLoop<1>(args.shape, {&args.to.strides}).for_each_run(fill_run, Denormals::Keep);
   });
 }
 
-void gather_rows(const RowIndexArgs& args) {
-  const int64_t row_bytes = args.width * size_of(args.dtype);
-  parallel_for(args.count, args.width, [&](Range rows) {
-    for (int64_t i = rows.begin; i < rows.end; ++i) {
-      const int64_t id = args.ids[i];
-      if (id < 0 || id >= args.table_rows)
-        throw_fault({Fault::Kind::Index, args.op, i, id, args.table_rows});
-      std::copy_n(as<std::byte>(args.from, id * row_bytes), row_bytes,
-                  as<std::byte>(args.to, i * row_bytes));
-    }
-  });
-}
-
-template <class T>
-void scatter_add_rows(const RowIndexArgs& args) {
-  // Each table row belongs to one thread: no atomics, and the same order of sums every time.
-  const int64_t parts = parts_for(args.count, args.width);
-  for_each_part(parts, [&](int64_t part) {
-    for (int64_t i = 0; i < args.count; ++i) {
-      if (args.ids[i] % parts != part) continue;
-      sum_rows(as<T>(args.from, i * args.width), 1, 0, args.width,
-               {as<T>(args.to, args.ids[i] * args.width), true});
-    }
-  });
-}
-
-LayoutKernels table() { return {copy, fill, gather_rows, WEFT_KERNEL(scatter_add_rows)}; }
+LayoutKernels table() { return {copy, fill}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

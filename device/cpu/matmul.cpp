@@ -108,7 +108,7 @@ class Product {
   /// Applies the bias and the activation while the block is still in this thread's cache.
   void finish(Range rows, Range columns) const {
     if (args_.activation) {
-      with_formula(*args_.activation, [&]<class Formula>(Formula) {
+      with_formula<T, Activations>(*args_.activation, [&]<class Formula>(Formula) {
         finish_with(rows, columns, [](Vec<T> z) WEFT_INLINED { return Formula::value(z); });
       });
     } else if (args_.bias != nullptr) {

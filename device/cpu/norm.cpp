@@ -19,8 +19,8 @@ void layer_norm(const LayerNormArgs& args) {
     for (int64_t row = rows.begin; row < rows.end; ++row) {
       const T* x = as<T>(args.x, row * width);
       T* y = as<T>(args.y, row * width);
-      const V mean =
-          share * sum_over<T>(width, [&](auto lanes) WEFT_INLINED { return lanes.load(x); });
+      const auto element = [&](auto lanes) WEFT_INLINED { return lanes.load(x); };
+      const V mean = args.centred ? share * sum_over<T>(width, element) : V(0);
       const V variance = share * sum_over<T>(width, [&](auto lanes) WEFT_INLINED {
                            const V centred = lanes.load(x) - mean;
                            return centred * centred;
@@ -28,7 +28,7 @@ void layer_norm(const LayerNormArgs& args) {
       const V inverse_std = inverse_deviation(variance, V(args.epsilon));
       for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
         const V n = normalized(lanes.load(x), mean, inverse_std);
-        lanes.store(y, fma(n, lanes.load(weight), lanes.load(bias)));
+        lanes.store(y, fma(n, lanes.load(weight), bias != nullptr ? lanes.load(bias) : V(0)));
       });
       T* statistics = as<T>(args.statistics, 2 * row);
       statistics[0] = first_lane(mean);
@@ -62,7 +62,7 @@ HWY_INLINE void backward_row(const LayerNormBackwardArgs& args, int64_t row, T* 
   if (args.dx.data == nullptr) return;
 
   const V share(1.0 / static_cast<double>(width));
-  const V mean_dn = share * sum_of_lanes(sum_dn);
+  const V mean_dn = args.centred ? share * sum_of_lanes(sum_dn) : V(0);
   const V mean_dn_n = share * sum_of_lanes(sum_dn_n);
   T* dx = as<T>(args.dx.data, row * width);
   const bool accumulate = args.dx.accumulate;

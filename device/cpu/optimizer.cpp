@@ -52,16 +52,16 @@ void gradient_norm(const GradientNormArgs& args) {
 }
 
 template <class T>
-void update_piece(const AdamArgs& args, const AdamSlot slot, Range piece) {
-  const AdamUpdate<Vec<T>> update(args, slot.weight_decay, static_cast<double>(*slot.updates));
+void update_piece(const UpdateArgs& args, const UpdateSlot slot, Range piece) {
+  const Updater<Vec<T>> updater(args, slot);
   for_lanes<T>(piece.begin, piece.end, [&](auto lanes) WEFT_INLINED {
     Vec<T> parameter = lanes.load(as<T>(slot.parameter));
-    Vec<T> mean = lanes.load(as<T>(slot.mean));
-    Vec<T> variance = lanes.load(as<T>(slot.variance));
-    update.apply(lanes.load(as<T>(slot.gradient)), parameter, mean, variance);
+    Vec<T> mean = slot.mean != nullptr ? lanes.load(as<T>(slot.mean)) : Vec<T>();
+    Vec<T> variance = slot.variance != nullptr ? lanes.load(as<T>(slot.variance)) : Vec<T>();
+    updater.apply(lanes.load(as<T>(slot.gradient)), parameter, mean, variance);
     lanes.store(as<T>(slot.parameter), parameter);
-    lanes.store(as<T>(slot.mean), mean);
-    lanes.store(as<T>(slot.variance), variance);
+    if (slot.mean != nullptr) lanes.store(as<T>(slot.mean), mean);
+    if (slot.variance != nullptr) lanes.store(as<T>(slot.variance), variance);
   });
   if (!is_narrow(args.dtype)) return;
   with_storage<T>(args.dtype, [&]<class S>(S) {
@@ -72,12 +72,13 @@ void update_piece(const AdamArgs& args, const AdamSlot slot, Range piece) {
 }
 
 template <class T>
-void adamw(const AdamArgs& args) {
+void update(const UpdateArgs& args) {
   if (!std::isfinite(*args.norm)) return;
-  for (const AdamSlot& slot : args.slots) ++*slot.updates;
+  for (const UpdateSlot& slot : args.slots) ++*slot.updates;
   parallel_for(total_count(args.slots), 4, [&](Range share) {
-    for_each_piece(args.slots, share,
-                   [&](const AdamSlot& slot, Range piece) { update_piece<T>(args, slot, piece); });
+    for_each_piece(args.slots, share, [&](const UpdateSlot& slot, Range piece) {
+      update_piece<T>(args, slot, piece);
+    });
   });
 }
 
@@ -106,7 +107,7 @@ void reconcile(const ReconcileArgs& args) {
 }
 
 OptimizerKernels table() {
-  return {WEFT_KERNEL(gradient_norm), WEFT_KERNEL(adamw), WEFT_KERNEL(blend),
+  return {WEFT_KERNEL(gradient_norm), WEFT_KERNEL(update), WEFT_KERNEL(blend),
           WEFT_KERNEL(reconcile)};
 }
 

@@ -45,7 +45,13 @@ void uniform(const DrawArgs& args) {
 template <class T>
 void normal(const DrawArgs& args) {
   for_each_tile<T>(args.count, args.stream, [&](int64_t first, int64_t length, T* drawn) {
-    for (int64_t i = 0; i < length; i += 2) make_normal(drawn[i], drawn[i + 1]);
+    for (int64_t i = 0; i < length; i += 2 * Vec<T>::lanes) {
+      Vec<T> even;
+      Vec<T> odd;
+      hn::LoadInterleaved2(hn::ScalableTag<T>(), drawn + i, even.raw, odd.raw);
+      make_normal(even, odd);
+      hn::StoreInterleaved2(even.raw, odd.raw, hn::ScalableTag<T>(), drawn + i);
+    }
     std::copy_n(drawn, length, as<T>(args.values, first));
   });
 }

@@ -24,6 +24,12 @@
     is_narrow(args.dtype) ? in_f32(args, kernel<float>) : WEFT_KERNEL(kernel)(args); \
   }
 
+/// The same, for one that takes a compute dtype or i64.
+#define WEFT_NUMBER_KERNEL(kernel)                                                \
+  [](const auto& args) {                                                          \
+    args.dtype == DType::I64 ? kernel<int64_t>(args) : WEFT_KERNEL(kernel)(args); \
+  }
+
 /// Defines `function` to return the `table()` of the active instruction set.
 #define WEFT_EXPORT_KERNELS(function)                                       \
   namespace weft::cpu {                                                     \
@@ -59,19 +65,27 @@ HWY_INLINE T* as(void* data, int64_t offset = 0) {
   return static_cast<T*>(data) + offset;
 }
 
-/// Adds up `count` rows of `width` elements, `stride` apart, in order.
-template <class T>
-void sum_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
+/// Folds `count` rows of `width` elements, `stride` apart, in order.
+template <class Fold, class T>
+void fold_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
   // Blocks of rows stay in the cache while their columns are walked, and keep rounding small.
   constexpr int64_t block = 32;
+  T* result = as<T>(to.data);
   for (int64_t first = 0; first == 0 || first < count; first += block) {
     const int64_t last = std::min(first + block, count);
     for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
-      Vec<T> sum;
-      for (int64_t row = first; row < last; ++row) sum = sum + lanes.load(rows + row * stride);
-      store_or_add(lanes, as<T>(to.data), sum, to.accumulate || first > 0);
+      Vec<T> part(Fold::identity);
+      for (int64_t row = first; row < last; ++row)
+        part = Fold::merge(part, Fold::term(lanes.load(rows + row * stride)));
+      lanes.store(result,
+                  to.accumulate || first > 0 ? Fold::merge(lanes.load(result), part) : part);
     });
   }
+}
+
+template <class T>
+void sum_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
+  fold_rows<SumFold>(rows, count, stride, width, to);
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -21,9 +21,9 @@ class StridedLoop {
   StridedLoop(const Shape& shape, const std::array<const Strides*, N>& strides)
       : count_(shape.numel()), merged_(shape, strides) {}
 
-  /// Calls `body(run)`, on several threads if that pays.
+  /// Calls `body(run)`, on several threads if that pays. `cost` is that of one element.
   template <class Body>
-  void for_each_run(const Body& body, Denormals denormals = Denormals::Flush) const {
+  void for_each_run(const Body& body, Denormals denormals, int64_t cost = 1) const {
     const auto walk = [&](Range range) {
       for (int64_t position = range.begin; position < range.end;) {
         const Run run = run_at(position, range.end);
@@ -31,17 +31,14 @@ class StridedLoop {
         position += run.length;
       }
     };
-    parallel_for(count_, 1, walk, denormals);
+    parallel_for(count_, cost, walk, denormals);
   }
 
  private:
   Run run_at(int64_t position, int64_t end) const {
     const auto& [size, steps] = merged_.axes[0];
-    const int64_t index = position % size;
-    Run run{position, std::min(end - position, size - index), merged_.line_offsets(position / size),
+    return {position, std::min(end - position, size - position % size), merged_.offsets(position),
             steps};
-    for (int i = 0; i < N; ++i) run.offsets[i] += index * steps[i];
-    return run;
   }
 
   int64_t count_;

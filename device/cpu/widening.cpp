@@ -41,12 +41,7 @@ void Widening::finish() const {
   for (const CopyArgs& result : results_) backend().layout.copy(result);
 }
 
-void Widening::widen(MapArgs& args) {
-  for (StridedInput& operand : args.inputs) input(operand, args.shape);
-  output(args.output.data, args.shape.numel(), args.output.accumulate);
-}
-
-void Widening::widen(SumArgs& args) { input(args.x, args.outer * args.count * args.inner); }
+void Widening::widen(FoldArgs& args) { input(args.x, args.outer * args.count * args.inner); }
 
 void Widening::widen(MatrixInput& matrix, int64_t batch, int64_t rows, int64_t columns) {
   if (matrix.transposed) std::swap(rows, columns);

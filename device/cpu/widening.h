@@ -16,8 +16,7 @@ class Widening {
  public:
   explicit Widening(DType narrow) : narrow_(narrow) {}
 
-  void widen(MapArgs& args);
-  void widen(SumArgs& args);
+  void widen(FoldArgs& args);
   void widen(MatmulArgs& args);
   void widen(LayerNormArgs& args);
   void widen(LayerNormBackwardArgs& args);

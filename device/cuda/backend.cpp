@@ -4,10 +4,7 @@
 namespace weft::cuda {
 
 const Backend& backend(int index) {
-  static const Backend tables{layout_kernels(),  elementwise_kernels(), reduce_kernels(),
-                              matmul_kernels(),  norm_kernels(),        attention_kernels(),
-                              softmax_kernels(), gold_kernels(),        loss_kernels(),
-                              random_kernels(),  optimizer_kernels()};
+  static const Backend tables{WEFT_KERNEL_FAMILIES(WEFT_FETCH_FAMILY)};
   Gpu::at(index).activate();
   return tables;
 }

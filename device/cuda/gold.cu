@@ -1,5 +1,5 @@
+#include <weft/device/cuda/folds.h>
 #include <weft/device/cuda/gold_entries.h>
-#include <weft/device/cuda/sums.h>
 
 namespace weft::cuda {
 namespace {
@@ -100,7 +100,7 @@ void row_shares(const RowShareArgs& args) {
   launch(weigh_rows<T>, plan.grid, args, plan, counted.data(), Gpu::active().faults());
   if (!args.mean) return;
   T* total = counted.data() + rows;
-  sum_rows<T>({1, rows, 1}, Element<T>{counted.data()}, {total});
+  fold_rows<T>({1, rows, 1}, Element<T>{counted.data()}, {total});
   launch(divide_shares<T>, thread_each(rows), rows, static_cast<T*>(args.shares), total);
 }
 

@@ -27,6 +27,9 @@
 #define WEFT_BY_COMPUTE(function) \
   by_dtype<function<float>, function<double>, function<float>, function<float>>
 
+/// The same, for a compute dtype or i64.
+#define WEFT_BY_NUMBER(function) by_number<function<float>, function<double>, function<int64_t>>
+
 namespace weft::cuda {
 
 using namespace scalar;
@@ -35,6 +38,12 @@ template <auto ForF32, auto ForF64, auto ForF16, auto ForBF16, class Args>
 void by_dtype(const Args& args) {
   if (args.dtype == DType::F16) return ForF16(args);
   if (args.dtype == DType::BF16) return ForBF16(args);
+  args.dtype == DType::F64 ? ForF64(args) : ForF32(args);
+}
+
+template <auto ForF32, auto ForF64, auto ForI64, class Args>
+void by_number(const Args& args) {
+  if (args.dtype == DType::I64) return ForI64(args);
   args.dtype == DType::F64 ? ForF64(args) : ForF32(args);
 }
 

@@ -19,7 +19,7 @@ WEFT_GLOBAL void finish_product(MatmulArgs args) {
           unrolled<n>([&](int i) { z[i] += read_one<S>(args.bias, (at + i) % args.n); });
         if (args.before_activation != nullptr) write<S>({args.before_activation}, at, z);
         if (args.activation) {
-          with_formula(*args.activation, [&](auto formula) {
+          with_formula<T, Activations>(*args.activation, [&](auto formula) {
             unrolled<n>([&](int i) { z[i] = decltype(formula)::value(z[i]); });
           });
         }

@@ -1,4 +1,4 @@
-#include <weft/device/cuda/sums.h>
+#include <weft/device/cuda/folds.h>
 
 namespace weft::cuda {
 namespace {
@@ -18,11 +18,11 @@ WEFT_GLOBAL void normalize_rows(LayerNormArgs args, typename AlongRow<S>::Plan p
   using T = Compute<S>;
   const AlongRow<S> team(plan, args.x);
   const T share = T(1) / static_cast<T>(args.width);
-  const T mean = share * team.sum([](T x) { return x; });
+  const T mean = args.centred ? share * team.sum([](T x) { return x; }) : 0;
   const T variance = share * team.sum([&](T x) { return (x - mean) * (x - mean); });
   const T inverse_std = inverse_deviation(variance, static_cast<T>(args.epsilon));
   team.for_each(PerClass<S>{args.weight}, [&](auto span, const auto& x, const auto& weight) {
-    const auto bias = PerClass<S>{args.bias}(span);
+    const auto bias = args.bias != nullptr ? PerClass<S>{args.bias}(span) : Pack<T, span.size>{};
     write<S>({args.y}, span.offset, pack_of<T, span.size>([&](int i) {
                return fma(normalized(x[i], mean, inverse_std), weight[i], bias[i]);
              }));
@@ -63,7 +63,7 @@ WEFT_GLOBAL void input_gradient(LayerNormBackwardArgs args, typename AlongRow<S>
     sum_dn += dn;
     return dn * n(x);
   });
-  const T mean_dn = share * team.sum_over_team(sum_dn);
+  const T mean_dn = args.centred ? share * team.sum_over_team(sum_dn) : 0;
   team.write_row(args.dx, upstream, [&](T x, T dn, int64_t) {
     return layer_norm_gradient(n(x), dn, mean_dn, mean_dn_n, statistics[1]);
   });
@@ -88,8 +88,8 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
   const RowLayout columns{1, args.rows, args.width};
   if (args.dx.data != nullptr) launch(input_gradient<S>, plan.grid, args, plan);
   if (args.dweight.data != nullptr)
-    sum_rows<T>(columns, WeightTerm<S>{args.dy, args.x, args.statistics}, args.dweight);
-  if (args.dbias.data != nullptr) sum_rows<T>(columns, Element<S>{args.dy}, args.dbias);
+    fold_rows<T>(columns, WeightTerm<S>{args.dy, args.x, args.statistics}, args.dweight);
+  if (args.dbias.data != nullptr) fold_rows<T>(columns, Element<S>{args.dy}, args.dbias);
 }
 
 }  // namespace

@@ -67,11 +67,13 @@ WEFT_GLOBAL void sum_squares(const __grid_constant__ Slots<GradientSlot> group, 
   if (threadIdx.x == 0) of_block[blockIdx.x] = sum;
 }
 
-WEFT_GLOBAL void root_of_sum(int64_t count, const double* squares, double* norm) {
+/// Faults are looked at once, here, so that one on another stream cannot leave a step half done.
+WEFT_GLOBAL void root_of_sum(int64_t count, const double* squares, const FaultRecord* faults,
+                             double* norm) {
   double sum = 0;
   for (int64_t i = threadIdx.x; i < count; i += blockDim.x) sum += squares[i];
   sum = sum_over_block(sum);
-  if (threadIdx.x == 0) *norm = sqrt(sum);
+  if (threadIdx.x == 0) *norm = faults->claimed == 0 ? sqrt(sum) : NAN;
 }
 
 template <class T>
@@ -85,48 +87,42 @@ void gradient_norm(const GradientNormArgs& args) {
     launch(sum_squares<T>, group.grid(), group, next);
     next += group.blocks();
   }
-  launch(root_of_sum, {1, dim3(usual_threads)}, blocks, squares.data(), args.norm);
+  launch(root_of_sum, {1, dim3(usual_threads)}, blocks, squares.data(), Gpu::active().faults(),
+         args.norm);
 }
 
-/// Decided once, so that a fault on another stream cannot leave a step half done.
-WEFT_GLOBAL void decide_on_update(const double* norm, const FaultRecord* faults, bool* goes_ahead) {
-  *goes_ahead = std::isfinite(*norm) && faults->claimed == 0;
-}
-
-WEFT_GLOBAL void count_updates(const __grid_constant__ Slots<AdamSlot> group,
-                               const bool* goes_ahead) {
-  if (*goes_ahead && thread_index() < group.count) ++*group.slots[thread_index()].updates;
+WEFT_GLOBAL void count_updates(const __grid_constant__ Slots<UpdateSlot> group,
+                               const double* norm) {
+  if (std::isfinite(*norm) && thread_index() < group.count) ++*group.slots[thread_index()].updates;
 }
 
 template <class S>
-WEFT_GLOBAL void update_parameters(AdamArgs args, const __grid_constant__ Slots<AdamSlot> group,
-                                   const bool* goes_ahead) {
+WEFT_GLOBAL void update_parameters(UpdateArgs args,
+                                   const __grid_constant__ Slots<UpdateSlot> group) {
   using T = Compute<S>;
-  if (!*goes_ahead) return;
+  if (!std::isfinite(*args.norm)) return;
   const int64_t index = group.own_index();
-  const AdamSlot slot = group.slots[index];
-  const AdamUpdate<T> update(args, slot.weight_decay, static_cast<double>(*slot.updates));
+  const UpdateSlot slot = group.slots[index];
+  const Updater<T> updater(args, slot);
   group.for_own<pack_size<T>>(index, [&](auto count, int64_t at) {
     constexpr int n = decltype(count)::value;
     const auto gradient = read<T, n>(slot.gradient, at);
     auto parameter = read<T, n>(slot.parameter, at);
-    auto mean = read<T, n>(slot.mean, at);
-    auto variance = read<T, n>(slot.variance, at);
-    unrolled<n>([&](int i) { update.apply(gradient[i], parameter[i], mean[i], variance[i]); });
+    auto mean = slot.mean != nullptr ? read<T, n>(slot.mean, at) : Pack<T, n>{};
+    auto variance = slot.variance != nullptr ? read<T, n>(slot.variance, at) : Pack<T, n>{};
+    unrolled<n>([&](int i) { updater.apply(gradient[i], parameter[i], mean[i], variance[i]); });
     write<T>({slot.parameter}, at, parameter);
-    write<T>({slot.mean}, at, mean);
-    write<T>({slot.variance}, at, variance);
+    if (slot.mean != nullptr) write<T>({slot.mean}, at, mean);
+    if (slot.variance != nullptr) write<T>({slot.variance}, at, variance);
     if constexpr (!std::is_same_v<S, T>) write<S>({slot.rounded}, at, parameter);
   });
 }
 
 template <class S>
-void adamw(const AdamArgs& args) {
-  const Scratch<bool> goes_ahead(1);
-  launch(decide_on_update, {1, dim3(1)}, args.norm, Gpu::active().faults(), goes_ahead.data());
+void update(const UpdateArgs& args) {
   for (const auto& group : in_groups(args.slots)) {
-    launch(count_updates, thread_each(group.count), group, goes_ahead.data());
-    launch(update_parameters<S>, group.grid(), args, group, goes_ahead.data());
+    launch(count_updates, thread_each(group.count), group, args.norm);
+    launch(update_parameters<S>, group.grid(), args, group);
   }
 }
 
@@ -166,7 +162,7 @@ void reconcile(const ReconcileArgs& args) {
 }  // namespace
 
 OptimizerKernels optimizer_kernels() {
-  return {WEFT_BY_COMPUTE(gradient_norm), WEFT_BY_STORAGE(adamw), WEFT_BY_COMPUTE(blend),
+  return {WEFT_BY_COMPUTE(gradient_norm), WEFT_BY_STORAGE(update), WEFT_BY_COMPUTE(blend),
           WEFT_BY_STORAGE(reconcile)};
 }
 

@@ -11,7 +11,7 @@
 namespace weft::cuda {
 
 template <class S>
-using Compute = std::conditional_t<std::is_same_v<S, double>, double, float>;
+using Compute = std::conditional_t<sizeof(S) == 8, S, float>;
 
 template <class S>
 constexpr int pack_size = 16 / sizeof(S);
@@ -123,12 +123,13 @@ WEFT_DEVICE auto with_storage(DType dtype, const Function& function) {
   return function(T{});
 }
 
-/// The same on the host, for any floating dtype.
-template <class Function>
-void with_floating(DType dtype, const Function& function) {
-  visit_dtype(dtype, [&]<class S>(S) {
-    if constexpr (!std::is_integral_v<S>) function(S{});
-  });
+/// The same, where it may also be an integer or a bool.
+template <class T, class Function>
+WEFT_DEVICE auto with_any_storage(DType dtype, const Function& function) {
+  if (dtype == DType::Bool) return function(bool{});
+  if (dtype == DType::I32) return function(std::int32_t{});
+  if (dtype == DType::I64) return function(int64_t{});
+  return with_storage<T>(dtype, function);
 }
 
 template <int N>

@@ -4,14 +4,21 @@
 //
 // The includer defines WEFT_FORMULA and, for a value type V, this vocabulary:
 //   V(constant)   + - * /   < > ==   select(condition, a, b)   fma(a, b, c)
-//   exp   exp_nonpositive   log   sqrt   tanh   erfc
+//   abs   is_nan   fmod   exact_quotient
+// and, unless V holds integers:
+//   exp   exp_nonpositive   log   log1p   sqrt   pow   sin   cos   tan   tanh   erf   erfc
+//   floor   ceil   rint
 
 #include <weft/device/formulas/elementwise-inl.h>
 #include <weft/device/formulas/norm-inl.h>
 #include <weft/device/formulas/optimizer-inl.h>
 #include <weft/device/formulas/order-inl.h>
 #include <weft/device/formulas/random-inl.h>
+#include <weft/device/formulas/rotary-inl.h>
 #include <weft/device/formulas/softmax-inl.h>
 
-// Builds on softmax's.
+// These build on the others.
+#include <weft/device/formulas/fold-inl.h>
 #include <weft/device/formulas/loss-inl.h>
+#include <weft/device/formulas/members-inl.h>
+#include <weft/device/formulas/recurrent-inl.h>

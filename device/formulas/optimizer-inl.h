@@ -3,30 +3,48 @@ WEFT_FORMULA double clip_factor(double norm, double limit) {
   return limit > 0 && norm > limit ? limit / norm : 1;
 }
 
-/// One AdamW update (Loshchilov and Hutter, 2019), with all that is the same for a whole parameter
-/// worked out once.
+/// One update, with all that is the same for a whole parameter worked out once. AdamW (Loshchilov
+/// and Hutter, 2019) shrinks the parameter; the others add its decay to the gradient.
 template <class V>
-struct AdamUpdate {
-  V gradient_scale, beta1, rest1, beta2, rest2, epsilon, step_size, variance_scale, kept;
+struct Updater {
+  UpdateRule rule;
+  V gradient_scale, beta1, rest1, beta2, rest2, epsilon, step_size, variance_scale, kept, penalty;
 
-  /// `updates` counts this one.
-  template <class Args>
-  WEFT_FORMULA AdamUpdate(const Args& args, double weight_decay, double updates)
-      : gradient_scale(clip_factor(*args.norm, args.clip)),
-        beta1(args.beta1),
-        rest1(1 - args.beta1),
-        beta2(args.beta2),
-        rest2(1 - args.beta2),
-        epsilon(args.epsilon),
-        step_size(*args.rate / (1 - std::pow(args.beta1, updates))),
-        variance_scale(1 / (1 - std::pow(args.beta2, updates))),
-        kept(1 - *args.rate * weight_decay) {}
+  WEFT_FORMULA Updater(const UpdateArgs& args, const UpdateSlot& slot)
+      : rule(args.rule),
+        gradient_scale(clip_factor(*args.norm, args.clip)),
+        beta1(rule.beta1),
+        rest1(1 - rule.beta1),
+        beta2(rule.beta2),
+        rest2(1 - rule.beta2),
+        epsilon(rule.epsilon),
+        step_size(*args.rate * slot.rate_scale / warmed_up(rule.beta1, slot)),
+        variance_scale(1 / warmed_up(rule.beta2, slot)),
+        kept(1 - *args.rate * slot.rate_scale * slot.weight_decay),
+        penalty(slot.weight_decay) {}
+
+  /// The share of a moment's weight that real gradients make up so far.
+  WEFT_FORMULA double warmed_up(double beta, const UpdateSlot& slot) const {
+    return rule.is_adam() ? 1 - std::pow(beta, static_cast<double>(*slot.updates)) : 1;
+  }
 
   WEFT_FORMULA void apply(V gradient, V& parameter, V& mean, V& variance) const {
-    const V g = gradient * gradient_scale;
-    mean = fma(beta1, mean, rest1 * g);
-    variance = fma(beta2, variance, rest2 * g * g);
-    parameter = parameter * kept - step_size * mean / (sqrt(variance * variance_scale) + epsilon);
+    V g = gradient * gradient_scale;
+    if (rule.kind == UpdateRule::Kind::AdamW) {
+      parameter = parameter * kept;
+    } else {
+      g = fma(parameter, penalty, g);
+    }
+    if (rule.is_adam()) {
+      mean = fma(beta1, mean, rest1 * g);
+      variance = fma(beta2, variance, rest2 * g * g);
+      parameter = parameter - step_size * mean / (sqrt(variance * variance_scale) + epsilon);
+    } else {
+      mean = fma(beta1, mean, g);
+      parameter =
+          parameter -
+          step_size * (rule.kind == UpdateRule::Kind::Nesterov ? fma(beta1, mean, g) : mean);
+    }
   }
 };
 

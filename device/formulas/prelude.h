@@ -2,9 +2,14 @@
 #pragma once
 
 #include <Random123/threefry.h>
-#include <weft/device/kernels/elementwise.h>
+#include <weft/device/kernels/matmul.h>
+#include <weft/device/kernels/optimizer.h>
+#include <weft/device/kernels/order.h>
+#include <weft/device/kernels/recurrent.h>
+#include <weft/device/kernels/reduce.h>
 #include <weft/device/loss_rules.h>
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <limits>
@@ -13,5 +18,22 @@
 namespace weft {
 
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
+
+/// Integers wrap round, as in vectors.
+template <class T>
+constexpr T wrapping_add(T a, T b) {
+  using Bits = std::conditional_t<std::is_integral_v<T>, std::uint64_t, T>;
+  return static_cast<T>(static_cast<Bits>(a) + static_cast<Bits>(b));
+}
+
+/// What a running sum of T is kept in.
+template <class T>
+using RunningSum = std::conditional_t<std::is_integral_v<T>, T, double>;
+
+// Integer division that never traps: by 0 both give 0, as in NumPy.
+constexpr int64_t safe_remainder(int64_t a, int64_t b) { return b == 0 || b == -1 ? 0 : a % b; }
+constexpr int64_t safe_quotient(int64_t a, int64_t b) {
+  return b == 0 ? 0 : b == -1 ? static_cast<int64_t>(0 - static_cast<std::uint64_t>(a)) : a / b;
+}
 
 }  // namespace weft

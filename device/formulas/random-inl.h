@@ -26,12 +26,12 @@ WEFT_FORMULA T unit_interval(std::uint32_t bits) {
 }
 
 /// Box and Muller's transform: two uniform numbers become two normal ones.
-template <class T>
-WEFT_FORMULA void make_normal(T& first, T& second) {
-  const T radius = std::sqrt(T(-2) * std::log(T(1) - first));
-  const T angle = T(2 * std::numbers::pi) * second;
-  first = radius * std::cos(angle);
-  second = radius * std::sin(angle);
+template <class V>
+WEFT_FORMULA void make_normal(V& first, V& second) {
+  const V radius = sqrt(V(-2) * log(V(1) - first));
+  const V angle = V(2 * std::numbers::pi) * second;
+  first = radius * cos(angle);
+  second = radius * sin(angle);
 }
 
 template <class V>

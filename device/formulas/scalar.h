@@ -1,4 +1,4 @@
-// The shared formulas on plain float and double, for CUDA kernels and for host code.
+// The shared formulas on plain numbers, for CUDA kernels and for host code.
 #pragma once
 
 #include <weft/device/formulas/prelude.h>
@@ -12,7 +12,29 @@
 
 namespace weft::scalar {
 
-using std::erfc, std::exp, std::fma, std::log, std::sqrt, std::tanh;
+using std::abs, std::ceil, std::cos, std::erf, std::erfc, std::exp, std::floor, std::fma, std::fmod,
+    std::log, std::log1p, std::pow, std::rint, std::sin, std::sqrt, std::tan, std::tanh;
+
+WEFT_FORMULA int64_t fmod(int64_t a, int64_t b) { return safe_remainder(a, b); }
+
+/// a / b, for an `a` that is a multiple of `b`.
+template <class T>
+WEFT_FORMULA T exact_quotient(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return safe_quotient(a, b);
+  } else {
+    return rint(a / b);
+  }
+}
+
+template <class T>
+WEFT_FORMULA bool is_nan(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return false;
+  } else {
+    return std::isnan(x);
+  }
+}
 
 template <class T>
 WEFT_FORMULA T select(bool condition, T a, T b) {

@@ -25,21 +25,9 @@ struct FillArgs {
   }
 };
 
-/// Gather: to[i] = from[ids[i]]. Scatter: to[ids[i]] += from[i], in a compute dtype and a fixed
-/// order.
-struct RowIndexArgs {
-  const char* op;  ///< named when an id is not in [0, table_rows)
-  DType dtype;
-  int64_t count, table_rows, width;
-  const int64_t* ids;
-  const void* from;
-  void* to;
-};
-
 struct LayoutKernels {
   Kernel<CopyArgs> copy;
   Kernel<FillArgs> fill;
-  Kernel<RowIndexArgs> gather_rows, scatter_add_rows;
 };
 
 }  // namespace weft

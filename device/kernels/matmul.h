@@ -15,6 +15,12 @@ struct MatrixInput {
   int64_t batch_stride = 0;
 };
 
+/// The ops that a product can apply to its result.
+constexpr bool is_activation(UnaryOp op) {
+  return op == UnaryOp::Relu || op == UnaryOp::Gelu || op == UnaryOp::GeluTanh ||
+         op == UnaryOp::Silu || op == UnaryOp::Tanh;
+}
+
 /// c[batch, m, n] = activation(a[batch, m, k] b[batch, k, n] + bias[n]).
 struct MatmulArgs {
   DType dtype;

@@ -12,26 +12,37 @@ struct GradientSlot {
   const void* gradient;
 };
 
-/// The Euclidean norm of all the gradients together.
+/// The Euclidean norm of all the gradients together; NaN while the device holds a Fault.
 struct GradientNormArgs {
   DType dtype;
   std::span<const GradientSlot> slots;  ///< the list itself is in host memory
   double* norm;
 };
 
-struct AdamSlot : GradientSlot {
-  void *parameter, *mean, *variance;
-  void* rounded;     ///< gets the new values too, if the dtype is f16 or bf16
-  int64_t* updates;  ///< how many this parameter has had; the kernel adds one
-  double weight_decay;
+struct UpdateSlot : GradientSlot {
+  void* parameter;
+  void *mean, *variance;  ///< null where the rule has no use for them
+  void* rounded;          ///< gets the new values too, if the dtype is f16 or bf16
+  int64_t* updates;       ///< how many this parameter has had; the kernel adds one
+  double rate_scale, weight_decay;
 };
 
-/// Clips, decays and updates in one pass. Changes nothing when the norm is not finite, or while
-/// the device holds a Fault.
-struct AdamArgs {
+/// The optimisers that have a kernel.
+struct UpdateRule {
+  enum class Kind : std::uint8_t { AdamW, Adam, Sgd, Nesterov };
+
+  Kind kind;
+  double beta1;  ///< SGD's momentum
+  double beta2 = 0, epsilon = 0;
+
+  constexpr bool is_adam() const { return kind == Kind::AdamW || kind == Kind::Adam; }
+};
+
+/// Clips, decays and updates in one pass. Changes nothing when the norm is not finite.
+struct UpdateArgs {
   DType dtype;
-  std::span<const AdamSlot> slots;  ///< the list itself is in host memory
-  double beta1, beta2, epsilon;
+  std::span<const UpdateSlot> slots;  ///< the list itself is in host memory
+  UpdateRule rule;
   double clip;  ///< 0 for none
   const double *rate, *norm;
 };
@@ -59,7 +70,7 @@ struct ReconcileArgs {
 
 struct OptimizerKernels {
   Kernel<GradientNormArgs> gradient_norm;
-  Kernel<AdamArgs> adamw;
+  Kernel<UpdateArgs> update;
   Kernel<BlendArgs> blend;
   Kernel<ReconcileArgs> reconcile;
 };

@@ -4,27 +4,30 @@
 
 namespace weft {
 
-/// Sums [outer, count, inner] over its middle axis, into the compute dtype.
-struct SumArgs {
+/// A NaN is the maximum and the minimum.
+enum class Fold : std::uint8_t { Sum, SumOfSquares, Max, Min };
+
+/// Folds [outer, count, inner] over its middle axis, into the compute dtype.
+struct FoldArgs {
   DType dtype;
+  Fold fold;
   int64_t outer, count, inner;
   const void* x;
-  Output sum;
+  Output result;  ///< only sums accumulate
 };
 
-/// The places of each row's k largest elements, largest first. NaN is largest; ties go to the
-/// first.
-struct TopKArgs {
-  DType dtype;  ///< a compute dtype
-  int64_t rows, width, k;
+/// Running sums of [outer, count, inner] along its middle axis.
+struct ScanArgs {
+  DType dtype;  ///< a compute dtype, or i64
+  int64_t outer, count, inner;
+  bool reversed;
   const void* x;
-  int64_t *places, *flat_places;  ///< [rows, k]: within the row, and within all of x
+  void* y;
 };
 
 struct ReduceKernels {
-  Kernel<SumArgs> sum;
-
-  Kernel<TopKArgs> topk;
+  Kernel<FoldArgs> fold;
+  Kernel<ScanArgs> cumsum;
 };
 
 }  // namespace weft

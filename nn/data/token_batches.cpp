@@ -16,6 +16,12 @@ int64_t bucket_of(int64_t size) {
   return (size + unit - 1) / unit * unit;
 }
 
+/// How many buckets there are below this one.
+int64_t bucket_number(int64_t bucket) {
+  const int doublings = std::max(static_cast<int>(std::bit_width<std::uint64_t>(bucket)) - 3, 0);
+  return 4 * int64_t{doublings} + (bucket >> doublings) - 1;
+}
+
 }  // namespace
 
 TokenBatches::TokenBatches(std::vector<IdPair> pairs, const BatchOptions& options)
@@ -59,7 +65,8 @@ void TokenBatches::shuffle(int64_t epoch) {
   std::ranges::stable_sort(order, {}, [&](std::size_t index) {
     const int64_t source = std::ssize(pairs_[index].source);
     const int64_t target = positions(pairs_[index].target);
-    return std::pair(target, target % 2 == 1 ? source : -source);
+    const int64_t turn = options_.bucketed ? bucket_number(target) : target - 1;
+    return std::pair(target, turn % 2 == 0 ? source : -source);
   });
 
   batches_.clear();

@@ -46,6 +46,12 @@ std::size_t File::read_some(std::span<char> buffer) const {
 
 std::string File::read_at(std::size_t offset, std::size_t size) const {
   std::string bytes(size, '\0');
+  read_at(offset, bytes);
+  return bytes;
+}
+
+void File::read_at(std::size_t offset, std::span<char> bytes) const {
+  const std::size_t size = bytes.size();
   for (std::size_t done = 0; done < size;) {
     const auto position = static_cast<off_t>(offset + done);
     const std::size_t count = checked(
@@ -53,7 +59,6 @@ std::string File::read_at(std::size_t offset, std::size_t size) const {
     WEFT_CHECK(count > 0, "cannot read {}: the file is cut short", name_);
     done += count;
   }
-  return bytes;
 }
 
 void File::write(std::string_view bytes) const {

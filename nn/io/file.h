@@ -27,6 +27,7 @@ class File {
   /// Reads what is there, up to the buffer's size; 0 at the end.
   std::size_t read_some(std::span<char> buffer) const;
   std::string read_at(std::size_t offset, std::size_t size) const;
+  void read_at(std::size_t offset, std::span<char> bytes) const;
   void write(std::string_view bytes) const;
   /// Takes a lock that lasts while this is open. False if someone else holds it.
   bool try_lock() const;

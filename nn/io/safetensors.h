@@ -16,9 +16,16 @@ using Metadata = std::map<std::string, std::string>;
 void save_safetensors(const std::filesystem::path& path,
                       const std::map<std::string, Tensor>& tensors, const Metadata& metadata = {});
 
+/// All the tensors of a file.
+std::map<std::string, Tensor> load_safetensors(const std::filesystem::path& path,
+                                               Device device = default_device());
+
 /// Reads and checks the header at once, and each tensor when it is asked for.
 class SafetensorsFile {
  public:
+  /// Enough for about 150,000 tensors.
+  static constexpr std::size_t max_header_size = std::size_t{16} << 20;
+
   struct Entry {
     std::string dtype;  ///< as the format spells it
     Shape shape;
@@ -34,6 +41,7 @@ class SafetensorsFile {
 
  private:
   void read_header();
+  void check_layout(std::size_t data_start) const;
 
   File file_;
   std::map<std::string, Entry> entries_;

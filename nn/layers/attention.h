@@ -1,21 +1,12 @@
 #pragma once
 
 #include <weft/nn/layers/basic.h>
+#include <weft/nn/layers/key_value_cache.h>
 #include <weft/ops/attention.h>
 
 namespace weft {
 
-/// What is attended to: both are [batch, heads, positions, depth], or undefined while empty.
-struct KeysValues {
-  Tensor keys{}, values{};
-
-  /// These followed by the positions of `more`.
-  KeysValues extended(const KeysValues& more) const;
-  /// The rows of the batch that `rows` names.
-  KeysValues selected(const Tensor& rows) const;
-};
-
-/// Inputs and results are [batch, positions, width].
+/// Inputs and results are [batch, positions, width]. Files hold its weights as PyTorch's do.
 struct MultiheadAttention {
   Scope s;
   int64_t width, heads;
@@ -23,6 +14,9 @@ struct MultiheadAttention {
   Linear k_proj{s / "k_proj", width, width};
   Linear v_proj{s / "v_proj", width, width};
   Linear out_proj{s / "out_proj", width, width};
+  std::string in_proj_weight =
+      s.pack("in_proj_weight", {q_proj.weight, k_proj.weight, v_proj.weight});
+  std::string in_proj_bias = s.pack("in_proj_bias", {q_proj.bias, k_proj.bias, v_proj.bias});
 
   KeysValues project(const Tensor& memory) const;
   Tensor attend(const Tensor& x, const KeysValues& memory,
@@ -33,5 +27,32 @@ struct MultiheadAttention {
     return attend(x, project(x), options);
   }
 };
+
+struct SelfAttentionOptions {
+  /// For rotary positions: `sinusoidal_positions(most_positions, depth)`.
+  Tensor rotary_table{};
+  /// If given, x continues what it holds, and is added to it.
+  KeyValueCache* cache = nullptr;
+  AttentionOptions attention{.causal = true};
+};
+
+/// Self-attention on [batch, positions, width] in which groups of heads share their keys and values
+/// (Ainslie et al., 2023), with Llama's names. It is causal by default.
+struct GroupedQueryAttention {
+  Scope s;
+  int64_t width, heads, key_value_heads;
+  int64_t depth = width / std::max<int64_t>(heads, 1);
+  bool bias = false;
+  Linear q_proj{s / "q_proj", width, heads* depth, {bias}};
+  Linear k_proj{s / "k_proj", width, key_value_heads* depth, {bias}};
+  Linear v_proj{s / "v_proj", width, key_value_heads* depth, {bias}};
+  Linear o_proj{s / "o_proj", heads* depth, width, {bias}};
+
+  Tensor operator()(const Tensor& x, const SelfAttentionOptions& options = {}) const;
+};
+
+/// [batch, positions, heads * depth] as [batch, heads, positions, depth], and back.
+Tensor split_heads(const Tensor& x, int64_t heads);
+Tensor merge_heads(const Tensor& x);
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/nn/params/params.h>
+#include <weft/ops/conv.h>
 #include <weft/ops/index.h>
 #include <weft/ops/matmul.h>
 #include <weft/ops/norm.h>
@@ -35,6 +36,37 @@ struct LayerNorm {
   Tensor operator()(const Tensor& x) const { return layer_norm(x, weight, bias, epsilon); }
 };
 
+struct RMSNorm {
+  Scope s;
+  int64_t width;
+  double epsilon = 1e-6;
+  Tensor weight = s.param("weight", {width}, init::ones);
+
+  Tensor operator()(const Tensor& x) const { return rms_norm(x, weight, epsilon); }
+};
+
+/// On [batch, channels, positions].
+struct Conv1d {
+  Scope s;
+  int64_t in, out, taps;
+  ConvOptions options{};
+  bool has_bias = true;
+  int64_t in_per_group = in / std::max<int64_t>(options.groups, 1);
+  Tensor weight = s.param("weight", {out, in_per_group, taps},
+                          init::uniform(init::fan_scale(in_per_group* taps)));
+  Tensor bias = has_bias
+                    ? s.param("bias", {out}, init::uniform(init::fan_scale(in_per_group* taps)))
+                    : Tensor();
+
+  Tensor operator()(const Tensor& x) const { return conv1d(x, weight, bias, options); }
+};
+
+struct Dropout {
+  double probability = 0.5;
+
+  Tensor operator()(const Tensor& x) const { return dropout(x, probability); }
+};
+
 struct Embedding {
   Scope s;
   int64_t rows, width;
@@ -53,6 +85,34 @@ struct FeedForward {
   Linear down{s / "down", hidden, width};
 
   Tensor operator()(const Tensor& x) const { return down(up(x)); }
+};
+
+/// Llama's, with its names: SwiGLU by default, and GeGLU with Gelu.
+struct GatedFeedForward {
+  Scope s;
+  int64_t width, hidden;
+  Activation activation = Activation::Silu;
+  bool bias = false;
+  Linear gate_proj{s / "gate_proj", width, hidden, {bias, activation}};
+  Linear up_proj{s / "up_proj", width, hidden, {bias}};
+  Linear down_proj{s / "down_proj", hidden, width, {bias}};
+
+  Tensor operator()(const Tensor& x) const { return down_proj(gate_proj(x) * up_proj(x)); }
+};
+
+/// Layers or functions, one after another: Sequential{Linear{s / 0, 8, 32}, relu, Linear{s / 2, 32,
+/// 8}}.
+struct Sequential {
+  using Layer = std::function<Tensor(const Tensor&)>;
+
+  Sequential(std::initializer_list<Layer> list = {}) : layers(list) {}
+
+  Tensor operator()(Tensor x) const {
+    for (const Layer& layer : layers) x = layer(x);
+    return x;
+  }
+
+  std::vector<Layer> layers;
 };
 
 }  // namespace weft

@@ -5,13 +5,14 @@
 
 namespace weft {
 
-Tensor sinusoidal_positions(int64_t count, int64_t width, const TensorOptions& options) {
+Tensor sinusoidal_positions(int64_t count, int64_t width, const TensorOptions& options,
+                            double base) {
   Tensor table = empty({count, width}, options);
   const int64_t sines = (width + 1) / 2;
   std::vector<double> values(table.numel());
   for (int64_t i = 0; i < sines; ++i) {
     const double frequency =
-        std::pow(1e4, -2 * static_cast<double>(i) / static_cast<double>(width));
+        std::pow(base, -2 * static_cast<double>(i) / static_cast<double>(width));
     for (int64_t position = 0; position < count; ++position) {
       const double angle = static_cast<double>(position) * frequency;
       values[position * width + i] = std::sin(angle);

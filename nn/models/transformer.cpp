@@ -27,8 +27,8 @@ Tensor EncoderLayer::operator()(Tensor x, const Tensor& lengths) const {
 
 Tensor DecoderLayer::operator()(Tensor x, Context& context, const Tensor& source_lengths) const {
   const Tensor normed = self_norm(x);
-  context.past = context.past.extended(self_attention.project(normed));
-  x = dropout_add(self_attention.attend(normed, context.past, {.causal = true}), x, config.dropout);
+  const KeysValues& past = context.past.append(self_attention.project(normed));
+  x = dropout_add(self_attention.attend(normed, past, {.causal = true}), x, config.dropout);
   x = dropout_add(
       cross_attention.attend(cross_norm(x), context.source, {.key_lengths = source_lengths}), x,
       config.dropout);
@@ -80,7 +80,7 @@ void Transformer::reorder(State& state, std::span<const int64_t> parents) {
   if (sources_move) state.source_lengths = index_select(state.source_lengths, 0, rows);
   for (DecoderLayer::Context& layer : state.layers) {
     if (sources_move) layer.source = layer.source.selected(rows);
-    layer.past = layer.past.selected(rows);
+    layer.past.reorder(rows);
   }
 }
 

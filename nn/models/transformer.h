@@ -37,7 +37,8 @@ struct EncoderLayer {
 struct DecoderLayer {
   /// What the layer attends to.
   struct Context {
-    KeysValues source{}, past{};
+    KeysValues source{};
+    KeyValueCache past{};
   };
 
   Scope s;

@@ -1,54 +1,102 @@
 #include <fmt/ranges.h>
+#include <weft/autograd/mode.h>
 #include <weft/core/check.h>
 #include <weft/nn/params/manifest.h>
+#include <weft/ops/join.h>
+#include <weft/ops/view.h>
 
 #include <algorithm>
 
 namespace weft {
 
+void Manifest::claim(const std::string& name, const Shape& shape) {
+  const bool is_new = stored_shapes_.emplace(name, shape).second;
+  WEFT_CHECK(is_new, "there is already a parameter named {}", name);
+}
+
 void Manifest::add(const std::string& name, const Shape& shape) {
-  add_alias(name, name);
-  parameters_[name].shape = shape;
+  claim(name, shape);
+  parameters_[name] = {shape, {{name}}};
 }
 
 void Manifest::add_alias(const std::string& alias, const std::string& name) {
-  const bool is_new = parameter_of_name_.emplace(alias, name).second;
-  WEFT_CHECK(is_new, "there is already a parameter named {}", alias);
-  parameters_[name].names.push_back(alias);
+  claim(alias, parameters_.at(name).shape);
+  parameters_.at(name).places.push_back({alias});
+}
+
+void Manifest::add_pack(const std::string& pack, const std::vector<std::string>& parts) {
+  WEFT_CHECK(!parts.empty(), "cannot pack nothing as {}", pack);
+  const Shape& first = parameters_.at(parts[0]).shape;
+  int64_t rows = 0;
+  for (const std::string& part : parts) {
+    const Shape& shape = parameters_.at(part).shape;
+    WEFT_CHECK(shape.rank() > 0 && shape.without(0) == first.without(0),
+               "cannot pack shapes {} and {} as {}", first, shape, pack);
+    rows += shape[0];
+  }
+  claim(pack, first.with(0, rows));
+  rows = 0;
+  for (const std::string& part : parts) {
+    parameters_.at(part).places.push_back({pack, rows});
+    rows += parameters_.at(part).shape[0];
+  }
+  packs_[pack] = parts;
+}
+
+Tensor Manifest::read_at(const SafetensorsFile& file, const Place& place, const Shape& shape) {
+  const Tensor stored = file.read(place.name, Device::cpu());
+  return place.first_row ? slice(stored, 0, *place.first_row, *place.first_row + shape[0]) : stored;
 }
 
 std::optional<Tensor> Manifest::read(const SafetensorsFile& file, const std::string& name) const {
   const Expected& expected = parameters_.at(name);
-  for (const std::string& candidate : expected.names) {
-    const auto entry = file.entries().find(candidate);
-    if (entry != file.entries().end() && entry->second.shape == expected.shape) {
-      return file.read(candidate, Device::cpu());
-    }
+  for (const Place& place : expected.places) {
+    const auto entry = file.entries().find(place.name);
+    if (entry != file.entries().end() && entry->second.shape == stored_shapes_.at(place.name))
+      return read_at(file, place, expected.shape);
   }
   return std::nullopt;
 }
 
 void Manifest::check(const SafetensorsFile& file) const {
   std::vector<std::string> problems;
-  for (const auto& [name, expected] : parameters_) {
-    std::vector<std::string> found = expected.names;
-    std::erase_if(found,
-                  [&](const auto& candidate) { return !file.entries().contains(candidate); });
-    if (found.empty()) problems.push_back(fmt::format("{} is missing", name));
-    for (const std::string& stored : found) {
-      if (const Shape& shape = file.entries().at(stored).shape; shape != expected.shape) {
-        problems.push_back(fmt::format("{} is {}, not {}", stored, shape, expected.shape));
-      } else if (stored != found[0] &&
-                 file.read(stored).to_vector<double>() != file.read(found[0]).to_vector<double>()) {
-        problems.push_back(fmt::format("{} and {} are tied but differ", found[0], stored));
-      }
+  for (const auto& [name, entry] : file.entries()) {
+    const auto expected = stored_shapes_.find(name);
+    if (expected == stored_shapes_.end()) {
+      problems.push_back(fmt::format("{} is unused", name));
+    } else if (entry.shape != expected->second) {
+      problems.push_back(fmt::format("{} is {}, not {}", name, entry.shape, expected->second));
     }
   }
-  for (const auto& [name, entry] : file.entries()) {
-    if (!parameter_of_name_.contains(name)) problems.push_back(fmt::format("{} is unused", name));
+  for (const auto& [name, expected] : parameters_) {
+    std::vector<Place> found = expected.places;
+    std::erase_if(found, [&](const Place& place) { return !file.entries().contains(place.name); });
+    if (found.empty()) problems.push_back(fmt::format("{} is missing", name));
+    std::erase_if(found, [&](const Place& place) {
+      return file.entries().at(place.name).shape != stored_shapes_.at(place.name);
+    });
+    for (std::size_t i = 1; i < found.size(); ++i) {
+      if (read_at(file, found[i], expected.shape).to_vector<double>() !=
+          read_at(file, found[0], expected.shape).to_vector<double>())
+        problems.push_back(
+            fmt::format("{} and {} are tied but differ", found[0].name, found[i].name));
+    }
   }
   WEFT_CHECK(problems.empty(), "{} does not fit the model: {}", file.name(),
              fmt::join(problems, "; "));
+}
+
+std::map<std::string, Tensor> Manifest::as_stored(std::map<std::string, Tensor> parameters) const {
+  const NoGrad no_grad;
+  for (const auto& [pack, parts] : packs_) {
+    Tensors tensors;
+    for (const std::string& part : parts) tensors.push_back(to(parameters.at(part), Device::cpu()));
+    parameters[pack] = concat(tensors);
+  }
+  for (const auto& [pack, parts] : packs_) {
+    for (const std::string& part : parts) parameters.erase(part);
+  }
+  return parameters;
 }
 
 }  // namespace weft

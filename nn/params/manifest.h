@@ -11,23 +11,37 @@ namespace weft {
 /// The names and shapes that a model expects of a weights file.
 class Manifest {
  public:
-  /// Both throw if the name is taken.
+  /// All three throw if the name is taken.
   void add(const std::string& name, const Shape& shape);
   void add_alias(const std::string& alias, const std::string& name);
+  /// One tensor that holds these parameters, joined along their first axis.
+  void add_pack(const std::string& pack, const std::vector<std::string>& parts);
 
-  /// The parameter's values, if the file has them in its shape under any of its names.
+  /// The parameter's values, if the file has them in the right shape in any of its places.
   std::optional<Tensor> read(const SafetensorsFile& file, const std::string& name) const;
   /// Throws with everything in which the file differs.
   void check(const SafetensorsFile& file) const;
+  /// What a file is to hold for these parameters.
+  std::map<std::string, Tensor> as_stored(std::map<std::string, Tensor> parameters) const;
 
  private:
-  struct Expected {
-    Shape shape;
-    std::vector<std::string> names;
+  /// Where a file may have a parameter: a tensor, or in a pack its rows from `first_row`.
+  struct Place {
+    std::string name;
+    std::optional<int64_t> first_row{};
   };
 
+  struct Expected {
+    Shape shape;
+    std::vector<Place> places;
+  };
+
+  void claim(const std::string& name, const Shape& shape);
+  static Tensor read_at(const SafetensorsFile& file, const Place& place, const Shape& shape);
+
   std::map<std::string, Expected> parameters_;
-  std::map<std::string, std::string> parameter_of_name_;
+  std::map<std::string, Shape> stored_shapes_;
+  std::map<std::string, std::vector<std::string>> packs_;
 };
 
 }  // namespace weft

@@ -1,5 +1,4 @@
 #include <weft/autograd/xlink.h>
-#include <weft/core/capture.h>
 #include <weft/core/check.h>
 #include <weft/core/each_run.h>
 #include <weft/core/fingerprint.h>
@@ -18,9 +17,10 @@ namespace {
 
 /// A parameter and its master agree while their versions do.
 void assign(const Tensor& parameter, const Tensor& master, const Tensor& values) {
-  copy_into(detach(master), detach(values));
+  const NoGrad no_grad;
+  copy_into(master, values);
   if (parameter.is(master)) return;
-  copy_into(detach(parameter), master);
+  copy_into(parameter, master);
   master.storage().version = parameter.version();
 }
 
@@ -60,6 +60,23 @@ struct Params::State {
   std::map<std::string, Tensor> tensors, masters;
   std::shared_ptr<Origin> origin = std::make_shared<Origin>();
 
+  Tensors matching(std::string_view what, const NamePatterns& patterns) const {
+    check_each_matches(what, patterns, tensors);
+    Tensors found;
+    for (const auto& [name, parameter] : tensors) {
+      if (matches_any(patterns, name)) found.push_back(parameter);
+    }
+    return found;
+  }
+
+  /// Errors name `user`, the name that was to refer to it.
+  const std::string& name_of(const Tensor& parameter, const std::string& user) const {
+    const auto found = std::ranges::find_if(
+        tensors, [&](const auto& entry) { return entry.second.is(parameter); });
+    WEFT_CHECK(found != tensors.end(), "cannot tie {} to a tensor that is not a parameter", user);
+    return found->first;
+  }
+
   /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
   void read_opened(const SafetensorsFile& file, const std::string& name,
                    const Tensor& parameter) const {
@@ -94,8 +111,7 @@ const std::map<std::string, Tensor>& Params::masters() const {
       reconcile(parameter, state->masters.at(name));
   };
   reconcile_all();
-  if (const Device device = state_->options.device; Capture::active(device) != nullptr)
-    before_each_run(device, reconcile_all);
+  before_each_replay(state_->options.device, reconcile_all);
   return state_->masters;
 }
 
@@ -103,6 +119,15 @@ int64_t Params::numel() const {
   int64_t total = 0;
   for (const auto& [name, tensor] : named()) total += tensor.numel();
   return total;
+}
+
+void Params::freeze(const NamePatterns& patterns) const {
+  for (const Tensor& parameter : state_->matching("freeze", patterns))
+    parameter.require_grad(false).clear_grad();
+}
+
+void Params::unfreeze(const NamePatterns& patterns) const {
+  for (const Tensor& parameter : state_->matching("unfreeze", patterns)) parameter.require_grad();
 }
 
 void Params::check() const { state_->origin->check(); }
@@ -134,17 +159,26 @@ Tensor Scope::param(std::string_view name, const Shape& shape, const Init& init)
 
 Tensor Scope::tie(std::string_view name, const Tensor& parameter) const {
   Params::State& state = *params_.state_;
-  const auto original = std::ranges::find_if(
-      state.tensors, [&](const auto& entry) { return entry.second.is(parameter); });
-  WEFT_CHECK(original != state.tensors.end(), "cannot tie {} to a tensor that is not a parameter",
-             path_to(name));
-  state.origin->manifest.add_alias(path_to(name), original->first);
-  if (const auto& file = state.origin->file) state.read_opened(*file, original->first, parameter);
+  const std::string& original = state.name_of(parameter, path_to(name));
+  state.origin->manifest.add_alias(path_to(name), original);
+  if (const auto& file = state.origin->file) state.read_opened(*file, original, parameter);
   return parameter;
 }
 
+std::string Scope::pack(std::string_view name, const Tensors& parameters) const {
+  Params::State& state = *params_.state_;
+  std::vector<std::string> parts;
+  for (const Tensor& parameter : parameters)
+    parts.push_back(state.name_of(parameter, path_to(name)));
+  state.origin->manifest.add_pack(path_to(name), parts);
+  if (const auto& file = state.origin->file) {
+    for (const std::string& part : parts) state.read_opened(*file, part, state.tensors.at(part));
+  }
+  return path_to(name);
+}
+
 void save(const Params& params, const std::filesystem::path& path, const Metadata& metadata) {
-  save_safetensors(path, params.masters(), metadata);
+  save_safetensors(path, params.state_->origin->manifest.as_stored(params.masters()), metadata);
 }
 
 void load(const Params& params, const std::filesystem::path& path) {

@@ -3,6 +3,7 @@
 #include <weft/core/tensor.h>
 #include <weft/nn/io/safetensors.h>
 #include <weft/nn/params/init.h>
+#include <weft/nn/params/names.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -40,12 +41,17 @@ class Params {
   const std::map<std::string, Tensor>& masters() const;
   /// The number of elements in all of them.
   int64_t numel() const;
+  /// A frozen parameter gets no gradient, and so no update. Each pattern must match some name.
+  void freeze(const NamePatterns& patterns) const;
+  void unfreeze(const NamePatterns& patterns) const;
   /// After `open`: throws with every name that is missing from the file, unused or misshapen.
   void check() const;
 
  private:
   struct State;
   friend class Scope;
+  friend void save(const Params& params, const std::filesystem::path& path,
+                   const Metadata& metadata);
   friend void load(const Params& params, const std::filesystem::path& path);
 
   std::shared_ptr<State> state_;
@@ -55,11 +61,15 @@ class Params {
 class Scope {
  public:
   Scope operator/(std::string_view name) const { return {params_, path_to(name)}; }
+  Scope operator/(std::integral auto number) const { return *this / std::to_string(number); }
 
   /// Throws if the name is taken.
   Tensor param(std::string_view name, const Shape& shape, const Init& init) const;
   /// Gives a parameter a second name, under which a file may hold it instead. Returns it.
   Tensor tie(std::string_view name, const Tensor& parameter) const;
+  /// Files hold these parameters under one name, joined along their first axis, though one that has
+  /// them apart loads too. Returns the whole name.
+  std::string pack(std::string_view name, const Tensors& parameters) const;
   /// The dtype and device of the parameters.
   TensorOptions options() const;
 
@@ -78,7 +88,7 @@ template <class Module, class... Args>
 std::vector<Module> repeat(const Scope& s, int64_t count, const Args&... args) {
   std::vector<Module> modules;
   modules.reserve(std::max<int64_t>(count, 0));
-  for (int64_t i = 0; i < count; ++i) modules.push_back(Module{s / std::to_string(i), args...});
+  for (int64_t i = 0; i < count; ++i) modules.push_back(Module{s / i, args...});
   return modules;
 }
 

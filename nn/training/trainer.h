@@ -52,17 +52,17 @@ TrainState run_training(int64_t batches, const std::function<void(int64_t epoch)
 
 /// `learn`, with the batch's tensors as the inputs of a Captured.
 template <class Batch, class Learn>
-std::function<Captured::Tensors(const Batch&)> captured(const Learn& learn) {
+std::function<Tensors(const Batch&)> captured(const Learn& learn) {
   if constexpr (requires(Batch batch) { batch.tensors(); }) {
     const auto current = std::make_shared<std::optional<Batch>>();
-    const Captured step([=](const Captured::Tensors& inputs) {
+    const Captured step([=](const Tensors& inputs) {
       Batch batch = current->value();
       auto input = inputs.begin();
       for (Tensor* tensor : batch.tensors()) *tensor = *input++;
       return learn(batch);
     });
     return [=](const Batch& batch) {
-      Captured::Tensors inputs;
+      Tensors inputs;
       for (const Tensor* tensor : current->emplace(batch).tensors()) inputs.push_back(*tensor);
       return step(inputs);
     };
@@ -85,17 +85,17 @@ TrainState train(Optimizer& optimizer, Batches& batches, const LossFunction& los
   };
   using Batch = std::remove_cvref_t<decltype(batches[0])>;
   const auto learn = [&](const Batch& batch) {
-    Captured::Tensors results = {loss_of(batch), {}};
+    Tensors results = {loss_of(batch), {}};
     backward(results[0]);
     optimizer.step();
     if constexpr (requires { optimizer.gradient_norm(); }) results[1] = optimizer.gradient_norm();
     return results;
   };
-  const std::function<Captured::Tensors(const Batch&)> run =
+  const std::function<Tensors(const Batch&)> run =
       options.capture ? detail::captured<Batch>(learn) : learn;
   const auto step = [&](std::size_t index) {
     const auto& batch = batches[index];
-    const Captured::Tensors results = run(batch);
+    const Tensors results = run(batch);
     detail::StepResult result{results[0], 1, results[1]};
     if constexpr (requires { int64_t(batch.tokens); }) result.tokens = batch.tokens;
     return result;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/nn/models/transformer.h>
-#include <weft/nn/optim/adamw.h>
+#include <weft/nn/optim/adam.h>
 
 #include <cstdint>
 #include <string_view>

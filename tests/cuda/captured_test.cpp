@@ -1,7 +1,5 @@
 #include "support/testing.h"
 
-using Tensors = Captured::Tensors;
-
 TEST_SUITE_BEGIN("cuda");
 
 TEST_CASE("a captured function is called twice for each shape, and its results last") {
@@ -133,6 +131,39 @@ TEST_CASE("a captured step may change a bf16 parameter in place") {
   });
   for (int call = 0; call < 6; ++call) step({ones({})});
   check_close(params.masters().at("w"), {1.0 / 64}, 0);
+}
+
+TEST_CASE("replays of a step with recomputation, recurrence and any optimiser equal plain steps") {
+  const auto schedule = inverse_sqrt(0.05, 3);
+  const std::function<Optimizer(const Params&)> makers[] = {
+      [&](const Params& params) -> Optimizer { return SGD(params, {schedule, 0.9, true}); },
+      [&](const Params& params) -> Optimizer { return Muon(params, {.lr = schedule}); },
+      [&](const Params& params) {
+        return Optimizer(params, {.lr = schedule, .clip = 1}, [](Update& update) {
+          Tensor& squares = update.state("squares");
+          squares += update.gradient * update.gradient;
+          update.value -= update.rate * update.gradient * rsqrt(squares + 1e-3);
+        });
+      }};
+  for (const auto& make : makers) {
+    const auto trained = [&](bool capture) {
+      const RandomScope random({.seed = 3});
+      const Params params;
+      const GRU gru{params.root() / "gru", 3, 3};
+      const Linear linear{params.root() / "linear", 3, 3};
+      Optimizer optimizer = make(params);
+      const std::function<Tensors(const Tensors&)> plain = [&](const Tensors& x) {
+        const auto block = [&](const Tensor& h) { return dropout(linear(h), 0.3); };
+        backward(variance(recompute(block, gru(x[0]).output)));
+        optimizer.step();
+        return Tensors{};
+      };
+      const auto step = capture ? Captured(plain) : plain;
+      for (int call = 0; call < 4; ++call) step({randn({2, 2, 3})});
+      return concat({linear.weight, gru.weights()[0].weight_hh}).to_vector<double>();
+    };
+    CHECK(trained(true) == trained(false));
+  }
 }
 
 TEST_SUITE_END();

@@ -54,6 +54,7 @@ TEST_CASE("the op table gives the CPU's results and gradients") {
         Tensors results;
         for (int pass = 0; pass < 2; ++pass) {  // the second adds to the first
           results = {test.op(leaves)};
+          if (test.discrete) return results;
           backward(results[0], uniform(results[0].shape(), results[0].dtype()) / 16);
         }
         for (const Tensor& leaf : leaves) results.push_back(leaf.grad());
@@ -109,8 +110,9 @@ TEST_CASE("sorting: topk of any size, and embeddings with many repeats") {
   for (const int64_t k : {1, 7, 300}) {
     check_same(
         [&] {
-          const TopK best = topk(to(below(200, {3, 1500}), DType::F32), k);
-          return Tensors{best.values, best.indices};
+          const Ranked best = topk(to(below(200, {3, 1500}), DType::F32), k);
+          const Ranked all = sort(below(50, {k, 2}) - 25, 0);
+          return Tensors{best.values, best.indices, all.values, all.indices};
         },
         0);
   }
@@ -130,8 +132,18 @@ TEST_CASE("sums that several blocks share, and long norms") {
         const Tensor wide = uniform({2, 20000}).require_grad();
         const Tensor tall = uniform({9000, 5}).require_grad();
         const Tensor weight = uniform({5}).require_grad();
-        return Tensors{mean(wide), mean(tall, 0), grad(mean(layer_norm(tall, weight)), {weight})[0],
-                       grad(layer_norm(wide, uniform({20000})), {wide}, uniform(wide.shape()))[0]};
+        const Tensor gain = uniform({20000});
+        return Tensors{mean(wide),
+                       mean(tall, 0),
+                       max(wide),
+                       min(tall, 0),
+                       norm(wide),
+                       variance(tall, 0),
+                       cumsum(wide / 100, 1),
+                       cumsum(tall / 100, 0),
+                       grad(rms_norm(wide, gain), {wide}, uniform(wide.shape()))[0],
+                       grad(mean(layer_norm(tall, weight)), {weight})[0],
+                       grad(layer_norm(wide, gain), {wide}, uniform(wide.shape()))[0]};
       },
       2e-5);
 }
@@ -156,8 +168,8 @@ TEST_CASE("random numbers, conversions and ranges") {
       [] {
         const Tensor x = f32({-1.9, 65519, 1e-7, not_a_number, 1e30, -inf, 257}, {7});
         Tensors results;
-        for (int from = 0; from < 6; ++from) {
-          for (int into = 0; into < 6; ++into)
+        for (int from = 0; from < 7; ++from) {
+          for (int into = 0; into < 7; ++into)
             results.push_back(to(to(x, static_cast<DType>(from)), static_cast<DType>(into)));
         }
         return results;

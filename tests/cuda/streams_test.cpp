@@ -39,9 +39,9 @@ TEST_CASE("memory that another stream still uses is not handed out again, or giv
 
 TEST_CASE("replays on different streams take turns") {
   const Tensor total = zeros({});
-  const Captured add([&](const Captured::Tensors& x) {
+  const Captured add([&](const Tensors& x) {
     copy_into(total, total + x[0]);
-    return Captured::Tensors{};
+    return Tensors{};
   });
   for (int i = 1; i <= 5; ++i) {
     const UseStream use(Stream{default_device()});

@@ -43,10 +43,10 @@ TEST_CASE("a bad label is reported at the next wait, and nothing is updated unti
   const Params params;
   const Tensor w = params.root().param("w", {2, 3}, init::zeros);
   AdamW optimizer(params, {.lr = 0.5});
-  const Captured step([&](const Captured::Tensors& labels) {
+  const Captured step([&](const Tensors& labels) {
     backward(cross_entropy(w, labels[0]));
     optimizer.step();
-    return Captured::Tensors{};
+    return Tensors{};
   });
   for (const int64_t label : {3, 0, 0}) step({ids({0, label})});
   check_error([] {}, {"cross_entropy", "label 3", "row 1"});

@@ -22,7 +22,6 @@ set_target_properties(weft-tests-emulated PROPERTIES ENABLE_EXPORTS ON)  # the d
 target_include_directories(weft-tests-emulated SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} "${WEFT_CUDNN_INCLUDE_DIR}")
 target_compile_options(weft-tests-emulated PRIVATE -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
 target_link_libraries(weft-tests-emulated PRIVATE weft-suites Boost::context ${CMAKE_DL_LIBS})
-set_source_files_properties(emulator_test.cpp PROPERTIES COMPILE_OPTIONS -O0)  # g++ 12 warns falsely at -O1
 
 # emulated_test(NAME LABEL ORDER ARGUMENT...)
 function(emulated_test name label order)

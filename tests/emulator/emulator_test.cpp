@@ -68,10 +68,10 @@ TEST_CASE("the emulator refuses what a GPU would") {
   check_error([] { launch(part_ways, {1, dim3(32)}, false); }, {"part of a warp"});
   check_error([] { launch(part_ways, {1, dim3(2048)}, true); }, {"launch bounds"});
   check_error([] { launch(part_ways, {1, dim3(16), 1 << 20}, true); }, {"shared memory"});
-  const Captured allocates([](const Captured::Tensors&) {
+  const Captured allocates([](const Tensors&) {
     void* memory = nullptr;
     WEFT_CUDA(cudaMalloc, &memory, 1);
-    return Captured::Tensors{};
+    return Tensors{};
   });
   allocates({x});
   check_error([&] { allocates({x}); }, {"cudaMalloc", "being captured"});

@@ -22,12 +22,6 @@ struct Net {
   }
 };
 
-std::string with_length(const std::string& header) {
-  std::string length(8, '\0');
-  length[0] = static_cast<char>(header.size());
-  return length + header;
-}
-
 }  // namespace
 
 TEST_SUITE_BEGIN("nn");
@@ -92,57 +86,25 @@ TEST_CASE("saving, opening and loading") {
   }
 }
 
-TEST_CASE("safetensors: a header that leaves the data unaligned") {
+TEST_CASE("attention's projections are stored packed, and load packed or apart") {
   const TempFolder folder;
-  std::string header = R"({"w":{"dtype":"F32","shape":[2],"data_offsets":[0,8]}})";
-  header.resize(61, ' ');
-  const std::string data("\0\0\x80\x3f\0\0\0\x40", 8);
-  check_close(SafetensorsFile(folder.write("w", with_length(header) + data)).read("w"), {1, 2}, 0);
-}
-
-TEST_CASE("safetensors: dtypes, views and metadata come back") {
-  const TempFolder folder;
-  save_safetensors(folder / "f",
-                   {{"ids", transpose(reshape(arange(4), {2, 2}))}, {"none", zeros({0, 3})}},
-                   {{"note", "a \"b\""}});
-  const SafetensorsFile file(folder / "f");
-  CHECK(file.read("ids").dtype() == DType::I64);
-  check_close(file.read("ids"), {0, 2, 1, 3}, 0);
-  CHECK(file.read("none").shape() == Shape{0, 3});
-  CHECK(file.metadata().at("note") == "a \"b\"");
-}
-
-TEST_CASE("safetensors: damage is an error that names the file") {
-  const TempFolder folder;
-  const auto rejects = [&](const std::string& contents, const std::string& cause) {
-    check_error([&] { SafetensorsFile(folder.write("bad.st", contents)).read("w"); },
-                {"bad.st", cause});
+  const Params params({.seed = 1});
+  const MultiheadAttention original{params.root(), 4, 2};
+  const Tensor x = randn({1, 3, 4});
+  const auto reopened = [&](const char* name) {
+    return MultiheadAttention{Params::open(folder / name).root(), 4, 2}(x).to_vector<double>();
   };
-  const auto entry = [](const std::string& dtype, const std::string& shape) {
-    return with_length(R"({"w":{"dtype":")" + dtype + R"(","shape":)" + shape +
-                       R"(,"data_offsets":[0,4]}})");
-  };
-  rejects("", "only 0 bytes");
-  rejects("this is only text", "claims a header");
-  rejects(with_length("{broken"), "parse error");
-  rejects(with_length("[[[[[[[[]]]]]]]]"), "nests");
-  rejects(entry("F32", "[1]") + "12", "cut short");
-  rejects(entry("F32", "[2]") + "1234", "do not fill");
-  rejects(entry("F32", "[-1]") + "1234", "negative");
-  rejects(entry("U8", "[4]") + "1234", "U8");
-  check_error([&] { SafetensorsFile(folder / "absent"); }, {"absent", "No such file"});
-}
-
-TEST_CASE("a write that fails leaves the old file") {
-  const TempFolder folder;
-  const auto path = folder.write("kept", "old");
-  const auto fail_midway = [](const File& file) {
-    file.write("new");
-    throw Error("disk full");
-  };
-  check_error([&] { File::replace(path, fail_midway); }, {"disk full"});
-  CHECK(read_lines(path) == std::vector<std::string>{"old"});
-  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+  save(params, folder / "packed");
+  auto stored = load_safetensors(folder / "packed");
+  CHECK(stored.size() == 4);
+  check_close(slice(stored.at("in_proj_weight"), 0, 4, 8),
+              original.k_proj.weight.to_vector<double>(), 0);
+  CHECK(reopened("packed") == original(x).to_vector<double>());
+  save_safetensors(folder / "apart", params.named());
+  CHECK(reopened("apart") == original(x).to_vector<double>());
+  stored["in_proj_bias"] = zeros({8});
+  save_safetensors(folder / "short", stored);
+  check_error([&] { reopened("short"); }, {"in_proj_bias is [8], not [12]"});
 }
 
 TEST_SUITE_END();

@@ -12,7 +12,32 @@ TEST_CASE("wrong shapes and dtypes are errors that name the op and both") {
   const Tensor heads = zeros({1, 2, 3, 4});
   check_error([&] { x + zeros({4}); }, {"add", "[2, 3]", "[4]"});
   check_error([&] { mul(x, zeros({3}, {DType::F64})); }, {"mul", "f32", "f64"});
-  check_error([&] { exp(arange(3)); }, {"exp", "i64"});
+  check_error([&] { softmax(arange(3)); }, {"softmax", "i64"});
+  check_error([&] { where(x, x, 0); }, {"where", "bool", "f32"});
+  check_error([&] { masked_fill(arange(2), arange(2) > 0, -inf); }, {"masked_fill", "whole"});
+  check_error([&] { masked_fill(zeros({3}), x > 0, 1); }, {"masked_fill", "[2, 3]", "[3]"});
+  check_error([&] { sum(x, {1, -1}); }, {"sum", "twice"});
+  check_error([&] { max(zeros({2, 0}), 1); }, {"max", "empty", "[2, 0]"});
+  check_error([&] { permute(x, {0, 0}); }, {"permute", "twice"});
+  check_error([&] { squeeze(x, 0); }, {"squeeze", "[2, 3]"});
+  check_error([&] { split(x, {1, 1}, 1); }, {"split", "[1, 1]", "[2, 3]"});
+  check_error([&] { stack({x, zeros({3})}); }, {"stack", "[2, 3]", "[3]"});
+  check_error([&] { pad(x, {-1, 0}); }, {"pad", "[-1, 0]"});
+  check_error([&] { gather(x, 1, reshape(ids({0, 3}), {2, 1})); }, {"gather", "index 3", "size 3"});
+  check_error([&] { gather(x, 1, reshape(ids({0, 1}), {1, 2})); }, {"gather", "[1, 2]", "[2, 3]"});
+  check_error([&] { scatter_add(x, 1, reshape(ids({0, -1}), {2, 1}), ones({})); },
+              {"scatter_add", "index -1"});
+  check_error([&] { index_select(x, 0, arange(2) > 0); }, {"index_select", "bool"});
+  check_error([&] { one_hot(ids({4}), 4); }, {"one_hot", "index 4"});
+  for (const Ids& place : {Ids{5, 0}, Ids{0, 2}})
+    check_error([&] { matmul(sparse(from_values(place, {1, 2}), ones({1}), {5, 2}), x); },
+                {"sparse matmul", "out of range"});
+  check_error([&] { conv1d(zeros({1, 2, 3}), zeros({4, 3, 1})); },
+              {"conv1d", "[1, 2, 3]", "[4, 3, 1]"});
+  check_error([&] { conv1d(zeros({1, 2, 3}), zeros({4, 2, 4})); }, {"conv1d", "too few"});
+  check_error([&] { rotary(x, x); }, {"rotary", "even"});
+  check_error([&] { copy_into(x, 1, 2, zeros({2, 2})); }, {"copy_into", "[2, 2]", "position 2"});
+  check_error([&] { copy_into(unfold(x, 1, 2), zeros({})); }, {"copy_into", "repeats"});
   check_error([&] { matmul(x, x); }, {"matmul", "[2, 3] and [2, 3]"});
   check_error([&] { linear(x, zeros({5, 4})); }, {"linear", "[2, 3]", "[5, 4]"});
   check_error([&] { linear(x, x, zeros({3})); }, {"linear", "bias", "[3]"});

@@ -282,7 +282,7 @@ TEST_CASE("the fused backward makes no dense gradient for y, and no dense gold")
   constexpr int64_t rows = 64;
   constexpr int64_t classes = 1000;
   const Tensor x = randn({rows, classes}).require_grad();
-  const TopK best = topk(randn({rows, classes}), 8);
+  const Ranked best = topk(randn({rows, classes}), 8);
   const auto peak_in_tensors = [&](const std::function<Tensor()>& loss) {
     const MemoryPool pool;
     const UsePool use(pool);
@@ -308,7 +308,7 @@ TEST_CASE("a projection in many chunks, with soft gold") {
   const Tensor x = randn({rows, 2}).require_grad();
   const Tensor weight = randn({classes, 2});
   const Tensor dense = rand({rows, classes}) / static_cast<double>(classes);
-  const TopK best = topk(dense, 3);
+  const Ranked best = topk(dense, 3);
   const LossOptions options{.reduction = Reduction::None, .row_weights = rand({rows})};
   for (const Gold& gold :
        {Gold(dense), Gold(sparse_rows(best.indices, softmax(best.values), classes))}) {

@@ -3,12 +3,13 @@
 #include <weft/core/tensor.h>
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "ops/reference.h"
 
-using Tensors = std::vector<weft::Tensor>;
+using weft::Tensors;
 using Arrays = std::vector<reference::Array>;
 
 /// An op on random inputs of given shapes, beside its reference.
@@ -23,6 +24,14 @@ struct OpCase {
   double huge = 1e30;
   /// How many of the inputs, from the first, are tried with special values.
   std::size_t special_inputs = SIZE_MAX;
+  /// For an op with no gradient: its result's dtype.
+  std::optional<weft::DType> discrete{};
 };
 
 const std::vector<OpCase>& op_cases();
+
+void add_elementwise_cases(std::vector<OpCase>& cases);
+void add_layout_cases(std::vector<OpCase>& cases);
+void add_reduction_cases(std::vector<OpCase>& cases);
+void add_layer_cases(std::vector<OpCase>& cases);
+void add_softmax_cases(std::vector<OpCase>& cases);

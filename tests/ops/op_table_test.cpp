@@ -34,7 +34,7 @@ TEST_CASE("results match the reference, and inputs stay as they were") {
       const Tensors tensors = as_leaves(inputs, dtype, layout);
       const Tensor result = test.op(tensors);
       CHECK(result.shape() == Shape(expected.shape));
-      CHECK(result.dtype() == dtype);
+      CHECK(result.dtype() == test.discrete.value_or(dtype));
       check_close(result, expected.values, tolerance(dtype, inputs));
       for (std::size_t i = 0; i < inputs.size(); ++i) check_close(tensors[i], inputs[i].values, 0);
 
@@ -53,7 +53,7 @@ TEST_CASE("f16 and bf16 give f64's results and gradients, within their rounding"
       for (const Tensor& x : narrow) wide.push_back(to(detach(x), DType::F64).require_grad());
       const auto outcome = [&](const Tensors& x) {
         const Tensor y = test.op(x);
-        Tensors all = grad(y, x, full(y.shape(), 0x1p-4, y.options()));
+        Tensors all = test.discrete ? Tensors() : grad(y, x, full(y.shape(), 0x1p-4, y.options()));
         all.push_back(y);
         return all;
       };
@@ -88,12 +88,14 @@ TEST_CASE("special values come out as in the reference") {
 
 TEST_CASE("gradients match finite differences, element by element") {
   for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937&) {
-    if (is_small(inputs)) CHECK_NOTHROW(gradcheck(test.op, as_leaves(inputs, DType::F64)));
+    if (is_small(inputs) && !test.discrete)
+      CHECK_NOTHROW(gradcheck(test.op, as_leaves(inputs, DType::F64)));
   });
 }
 
 TEST_CASE("gradients match the reference's slope, in every layout, alone and when added to") {
   for_each_case([](const OpCase& test, const Arrays& inputs, std::mt19937& random) {
+    if (test.discrete) return;
     const Array upstream = random_array(test.expected(inputs).shape, false, random);
     const Tensors leaves = as_leaves(inputs, DType::F64);
     const Tensors exact =

@@ -193,4 +193,115 @@ Array cross_entropy(const Array& logits, int axis, const Index& labels, double s
 double gelu(double x) { return x * (1 + std::erf(x / std::sqrt(2.0))) / 2; }
 double relu(double x) { return x < 0 ? 0 : x; }
 
+Array reduce(const Array& x, const std::vector<int>& axes, bool keepdim,
+             const std::function<double(const std::vector<double>&)>& of_line) {
+  Index kept = x.shape;
+  Index within(x.shape.size(), 1);
+  for (const int axis : axes) std::swap(kept[axis], within[axis]);
+  Array result = generate(kept, [&](const Index& outer) {
+    return of_line(generate(within, [&](Index index) {
+                     std::ranges::transform(index, outer, index.begin(), std::plus{});
+                     return x.at(index);
+                   }).values);
+  });
+  for (auto axis = axes.rbegin(); !keepdim && axis != axes.rend(); ++axis)
+    result.shape = without(result.shape, *axis);
+  return result;
+}
+
+Array map_lines(const Array& x, int axis,
+                const std::function<std::vector<double>(std::vector<double>)>& of_line) {
+  std::vector<std::vector<double>> lines;
+  const Array numbers = reduce(x, {axis}, true, [&](const std::vector<double>& line) {
+    lines.push_back(of_line(line));
+    return static_cast<double>(lines.size() - 1);
+  });
+  return generate(with(x.shape, axis, std::ssize(lines.at(0))), [&](const Index& i) {
+    return lines[static_cast<std::size_t>(numbers.at(i))][i[axis]];
+  });
+}
+
+double first_best(const std::vector<double>& line, double sign) {
+  std::size_t best = 0;
+  for (std::size_t i = 0; i < line.size() && !std::isnan(line[best]); ++i) {
+    if (std::isnan(line[i]) || sign * line[i] > sign * line[best]) best = i;
+  }
+  return static_cast<double>(best);
+}
+
+Array argmax(const Array& x, int axis) {
+  return reduce(x, {axis}, false,
+                [](const std::vector<double>& line) { return first_best(line, 1); });
+}
+
+Array rms_norm(const Array& x, const Array& weight) {
+  const Array squares = row_mean(map(x, [](double value) { return value * value; }));
+  return generate(x.shape, [&](const Index& i) {
+    return x.at(i) / std::sqrt(squares.at(i) + 1e-6) * weight.at(i);
+  });
+}
+
+Array rotary(const Array& x) {
+  const int last = last_axis(x);
+  const int64_t half = x.shape[last] / 2;
+  return generate(x.shape, [&](const Index& i) {
+    const int64_t pair = i[last] % half;
+    const double angle = static_cast<double>(i[last - 1]) /
+                         std::pow(1e4, static_cast<double>(pair) / static_cast<double>(half));
+    const double partner =
+        i[last] < half ? -x.at(with(i, last, pair + half)) : x.at(with(i, last, pair));
+    return x.at(i) * std::cos(angle) + partner * std::sin(angle);
+  });
+}
+
+Array conv1d(const Array& x, const Array& weight, const Array& bias, int64_t stride,
+             int64_t padding, int64_t dilation) {
+  const int64_t outputs = weight.shape[0];
+  const int64_t inputs = weight.shape[1];
+  const int64_t taps = weight.shape[2];
+  const int64_t length = (x.shape[2] + 2 * padding - dilation * (taps - 1) - 1) / stride + 1;
+  return generate({x.shape[0], outputs, length}, [&](const Index& i) {
+    const int64_t group = i[1] / (outputs / (x.shape[1] / inputs));
+    double total = bias.at({i[1]});
+    for (int64_t channel = 0; channel < inputs; ++channel) {
+      for (int64_t tap = 0; tap < taps; ++tap) {
+        const int64_t at = i[2] * stride + tap * dilation - padding;
+        total += weight.at({i[1], channel, tap}) *
+                 (at >= 0 && at < x.shape[2] ? x.at({i[0], group * inputs + channel, at}) : 0);
+      }
+    }
+    return total;
+  });
+}
+
+Array recurrence(const Array& projected, const Array& initial, const Array& weight,
+                 const Array& bias, const Index& lengths, bool reversed) {
+  const int64_t steps = projected.shape[0];
+  const int64_t width = initial.shape[2];
+  const auto logistic = [](double x) { return 1 / (1 + std::exp(-x)); };
+  std::vector<Array> states = {initial};
+  for (int64_t turn = 0; turn < steps; ++turn) {
+    const int64_t time = reversed ? steps - 1 - turn : turn;
+    const Array before = states.back();
+    const Array hidden = linear(before, weight, bias);
+    states.push_back(generate(initial.shape, [&](const Index& i) {
+      if (!lengths.empty() && time >= lengths[i[1]]) return before.at(i);
+      const auto x = [&](int gate) { return projected.at({time, i[1], gate * width + i[2]}); };
+      const auto h = [&](int gate) { return hidden.at({0, i[1], gate * width + i[2]}); };
+      const auto gate = [&](int number) { return logistic(x(number) + h(number)); };
+      if (initial.shape[0] == 1)
+        return (1 - gate(1)) * std::tanh(x(2) + gate(0) * h(2)) + gate(1) * before.at(i);
+      const double c = gate(1) * before.at({1, i[1], i[2]}) + gate(0) * std::tanh(x(2) + h(2));
+      return i[0] == 1 ? c : gate(3) * std::tanh(c);
+    }));
+  }
+  if (reversed) std::ranges::reverse(states);
+  return generate(inserted(initial.shape, 1, steps + 1),
+                  [&](const Index& i) { return states[i[1]].at(without(i, 1)); });
+}
+
+double gelu_tanh(double x) {
+  return x * (1 + std::tanh(std::sqrt(2 / M_PI) * (x + 0.044715 * x * x * x))) / 2;
+}
+
 }  // namespace reference

@@ -64,6 +64,13 @@ class Nmt(unittest.TestCase):
         score = nmt("bleu", self.target, stdin=output).stdout.split()[2]
         self.assertGreater(float(score), 80)
 
+    def test_the_lstm_example_learns_the_same_text(self):
+        command = [BIN / "weft-lstm-translator", self.source, self.target, "100"]
+        done = subprocess.run(
+            command, input=self.source.read_bytes(), capture_output=True, check=True
+        )
+        self.assertGreater(float(nmt("bleu", self.target, stdin=done.stdout).stdout.split()[2]), 80)
+
     def test_one_line_out_for_each_line_in(self):
         text = "\ufeff two  \r\n\n  \n" + "one " * 300 + "\nfive"
         done = nmt("translate", "--model", self.model, "--beam", 1, stdin=text.encode())

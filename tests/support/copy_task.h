@@ -15,6 +15,9 @@ inline constexpr TransformerConfig small{.vocab = 12,
                                          .decoder_layers = 1};
 
 struct SmallModel {
+  // As an aggregate, it gets a false warning from g++ 12.
+  explicit SmallModel(Params given) : params(std::move(given)) {}
+
   Params params;
   Transformer model{params.root(), small};
 };

@@ -1,0 +1,12 @@
+#!/usr/bin/env bash
+# Builds and tests Weft with conda-forge's current compiler and libraries.
+source "$(dirname "$0")/common.sh"
+need micromamba
+
+prefix=${XDG_CACHE_HOME:-$HOME/.cache}/weft/current-libraries
+[[ -d $prefix ]] || micromamba create -q -y -p "$prefix" --override-channels -c conda-forge \
+  cxx-compiler onednn libhwy fmt spdlog libsentencepiece pcre2
+test_build "$build/conda" -DCMAKE_CXX_COMPILER="$prefix/bin/c++" -DCMAKE_PREFIX_PATH="$prefix"
+for library in dnnl hwy fmt spdlog; do
+  [[ $(ldd "$build/conda/bin/weft-nmt") == *"$prefix/lib/lib$library.so"* ]] || fail "$library is not conda-forge's"
+done

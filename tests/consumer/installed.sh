@@ -1,0 +1,13 @@
+#!/usr/bin/env bash
+# Installs a build, moves it, and builds an outside program against it.
+source "$(dirname "$0")/common.sh"
+
+cmake --install "$build" --prefix "$work/first" >/dev/null
+mv "$work/first" "$work/prefix"
+consume -DCMAKE_PREFIX_PATH="$work/prefix"
+"$work/prefix/bin/weft-nmt" --version
+
+echo '#include <weft/weft.h>' | c++ -std=c++20 -I"$work/prefix/include" -xc++ -M - >"$work/headers"
+if grep -E '/(fmt|spdlog|hwy|oneapi|nlohmann|Random123|dlpack)/|intrin\.h|omp\.h|sentencepiece' "$work/headers"; then
+  fail "<weft/weft.h> must not pull in those headers"
+fi
