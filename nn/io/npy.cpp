@@ -17,16 +17,15 @@ namespace {
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr std::size_t max_header_size = 10'000;  // NumPy's own limit
 
-/// What the group of `value` matches after a key of the dict.
+/// What the group of `value` matches after a key of the dict. As in Python, the last one counts.
 std::string field(const std::string& header, std::string_view key, std::string_view value) {
-  const Pattern pattern(fmt::format(R"((?s)^.*?['"]{}['"]\s*:\s*{}.*$)", key, value));
+  const Pattern pattern(fmt::format(R"((?s)^.*['"]{}['"]\s*:\s*{}.*$)", key, value));
   WEFT_CHECK(pattern.occurs_in(header), "its header has no {} of a plain array", key);
   return pattern.replace_all(header, "$1");
 }
 
 Shape shape_in(const std::string& header) {
-  std::string sizes =
-      field(header, "shape", R"(\(((?:\s*[0-9]{1,18}L?\s*(?:,|(?=\)))){0,8})\s*\))");
+  std::string sizes = field(header, "shape", R"(\(((?:\s*[0-9]{1,18}L?\s*(?:,|(?=\))))*+)\s*\))");
   std::ranges::replace_if(sizes, [](char c) { return c == ',' || c == 'L'; }, ' ');
   std::istringstream numbers(sizes);
   Shape shape;
@@ -52,7 +51,7 @@ Tensor read_array(const File& file) {
              max_header_size);
 
   const std::string header = file.read_at(header_start, header_size);
-  const std::string description = field(header, "descr", R"(['"]([<>|=]\w{1,16}))");
+  const std::string description = field(header, "descr", R"(['"]([<>|=][^'"]{1,32})['"])");
   const auto type = std::ranges::find(stored_types(), description.substr(1), &StoredType::numpy);
   WEFT_CHECK(type != stored_types().end(), "dtype {} is not supported", description);
   const Shape shape = shape_in(header);
@@ -63,7 +62,7 @@ Tensor read_array(const File& file) {
              needed > file_size - data_start ? "; was it cut short?" : "");
 
   const bool big_endian = description[0] == '>';
-  if (field(header, "fortran_order", "(True|False)") == "False")
+  if (field(header, "fortran_order", R"((True|False)\b)") == "False")
     return read_elements(file, data_start, *type, shape, big_endian);
   Shape backwards;
   for (int axis = shape.rank() - 1; axis >= 0; --axis) backwards.push_back(axis);

@@ -53,6 +53,10 @@ SafetensorsFile::Entry entry_from(const Json& fields) {
 template <class Take, class Note>
 void parse_header(const std::string& text, const Take& take, const Note& note) {
   constexpr int most_parts = 64;
+  // The parser's message for a syntax error spells out each of these in 8 bytes, in several copies.
+  constexpr int most_controls = 1'000'000;
+  WEFT_CHECK(std::ranges::count_if(text, [](unsigned char c) { return c < ' '; }) <= most_controls,
+             "its header has more than {} line breaks and other control characters", most_controls);
   using Event = Json::parse_event_t;
   std::string name;
   std::string key;
@@ -72,7 +76,7 @@ void parse_header(const std::string& text, const Take& take, const Note& note) {
                  "its metadata is not a map of strings");
       if (depth == 2 && event == Event::key) key = value;
       if (depth == 2 && event == Event::value) note(key, value);
-      return depth == 1 || event == Event::key;
+      return depth == 1;
     } else if (depth == 1 && !opens) {
       take(name, value);
     } else {
@@ -157,6 +161,7 @@ void SafetensorsFile::read_header() {
 /// The tensors must fill the data exactly, so none can be read as more than the file holds.
 void SafetensorsFile::check_layout(std::size_t data_start) const {
   std::vector<std::tuple<std::size_t, std::size_t, const std::string*>> ranges;
+  ranges.reserve(entries_.size());
   for (const auto& [tensor, entry] : entries_)
     ranges.emplace_back(entry.offset, entry.size, &tensor);
   std::ranges::sort(ranges);
@@ -180,7 +185,7 @@ Tensor SafetensorsFile::read(const std::string& tensor_name, Device device) cons
     WEFT_CHECK(type != nullptr, "dtype {:.80} is not supported", entry.dtype);
     return to(read_elements(file_, entry.offset, *type, entry.shape), device);
   } catch (const Error& error) {
-    fail("cannot read tensor {} of {}: {}", tensor_name, name(), error.what());
+    fail("cannot read tensor {:.200} of {}: {}", tensor_name, name(), error.what());
   }
 }
 

@@ -41,12 +41,12 @@ TEST_CASE("safetensors: dtypes, views and metadata come back") {
   const TempFolder folder;
   save_safetensors(folder / "f",
                    {{"ids", transpose(reshape(arange(4), {2, 2}))}, {"none", zeros({0, 3})}},
-                   {{"note", "a \"b\""}});
+                   {{"note", "a \"b\""}, {"other", ""}});
   const SafetensorsFile file(folder / "f");
   CHECK(file.read("ids").dtype() == DType::I64);
   check_close(file.read("ids"), {0, 2, 1, 3}, 0);
   CHECK(file.read("none").shape() == Shape{0, 3});
-  CHECK(file.metadata().at("note") == "a \"b\"");
+  CHECK(file.metadata() == Metadata{{"note", "a \"b\""}, {"other", ""}});
 }
 
 TEST_CASE("safetensors: damage is an error that names the file") {
@@ -80,6 +80,12 @@ TEST_CASE("safetensors: damage is an error that names the file") {
   std::string endless = R"({"w":{"shape":[0)";
   while (endless.size() < 1'000'000) endless += ",0";
   rejects(with_length(endless), "more than 64 parts");
+  rejects(with_length("{" + std::string(2'000'000, '\n') + "x"), "line breaks");
+  const std::string long_name(1000, 'w');
+  const std::string unreadable =
+      with_length("{\"" + long_name + R"(":{"dtype":"X","shape":[],"data_offsets":[0,0]}})");
+  check_error([&] { load_safetensors(folder.write("f", unreadable)); },
+              {"tensor " + long_name.substr(0, 200) + " of"});
   rejects("PK\3\4 and more", "torch.save");
   rejects("version https://git-lfs.github.com/spec/v1", "git lfs pull");
   check_error([&] { SafetensorsFile(folder / "absent"); }, {"absent", "No such file"});
@@ -125,6 +131,7 @@ TEST_CASE("npy: other byte orders, layouts and integers; and damage") {
   check_close(load(npy(plain(">u2", "(2,)"), "\xff\1\1\2")), {0xff01, 0x0102}, 0);
   check_close(load(npy(plain("<u4", "(1,)"), "\xff\xff\xff\xff")), {4294967295}, 0);
   check_close(load(npy(plain("|b1", "(1,)"), "\7")), {1}, 0);
+  check_close(load(npy("'descr': '|u1', " + plain("|i1", "(1,)"), "\xff")), {-1}, 0);
   const auto rejects = [&](const std::string& contents, const std::string& cause) {
     check_error([&] { load(contents); }, {"x.npy", cause});
   };
@@ -133,6 +140,9 @@ TEST_CASE("npy: other byte orders, layouts and integers; and damage") {
   rejects(npy(plain("<f4", "(1000000000000,)"), "1234"), "cut short");
   rejects(npy(plain("<f4", "(4294967296, 4294967296)"), ""), "no tensor can have");
   rejects(npy(plain("<f4", "(-1,)"), ""), "shape");
+  rejects(npy(plain("<f4", "(1, 1, 1, 1, 1, 1, 1, 1, 1)"), "1234"), "at most 8 axes");
+  rejects(npy(plain("<f4,<i4", "(0,)"), ""), "<f4,<i4 is not supported");
+  rejects(npy("'descr': '<f4', 'fortran_order': Truer, 'shape': ()", "1234"), "fortran_order");
   rejects(npy(plain("|O", "(1,)"), "12345678"), "|O is not supported");
   rejects(npy("'descr': [('a', '<f4')], 'fortran_order': False, 'shape': ()", "1234"),
           "plain array");
