@@ -1,0 +1,28 @@
+// Weft's side of the comparisons with PyTorch, in a module that bridge.py loads. The cases are all
+// in Python: here are only the things that they can name.
+#pragma once
+
+#include <weft/weft.h>
+
+#include <nlohmann/json.hpp>
+
+namespace bridge {
+
+using namespace weft;
+using Json = nlohmann::json;
+
+/// A tensor, or else a plain value.
+struct Argument {
+  Tensor tensor;
+  Json value{};
+};
+
+using Arguments = std::vector<Argument>;
+using Function = std::function<Tensors(const Arguments&)>;
+
+Function op_named(const std::string& name);
+/// These two take a `name`, and the `sizes` and `options` that PyTorch's constructor would.
+Function make_layer(const Scope& s, const Json& description);
+Optimizer make_optimizer(const Params& params, const Json& description);
+
+}  // namespace bridge
