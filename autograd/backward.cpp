@@ -38,13 +38,6 @@ Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
   return one;
 }
 
-/// A gradient that is handed to the user shares its elements with nothing.
-void make_own(Tensor& gradient, DType dtype) {
-  if (!gradient.defined()) return;
-  gradient = launch::converted(gradient, dtype);
-  if (!gradient.is_own_block()) gradient = launch::clone(gradient);
-}
-
 /// What `backward` wants: every leaf's gradient, kept on the leaf.
 struct AllLeaves {
   static bool leads_to_goal(const XLink&) { return true; }
@@ -52,8 +45,12 @@ struct AllLeaves {
     return leaf.requires_grad() ? &leaf.grad_slot() : nullptr;
   }
   static void offer(const XLink&, const ResultGradient&) {}
+  /// A leaf's gradient is contiguous, and shares its elements with nothing.
   static void after_adding_to(const Tensor& leaf) {
-    make_own(leaf.grad_slot(), compute_dtype(leaf.dtype()));
+    Tensor& gradient = leaf.grad_slot();
+    if (!gradient.defined()) return;
+    gradient = launch::converted(gradient, compute_dtype(leaf.dtype()));
+    if (!gradient.is_own_block()) gradient = launch::clone(gradient);
   }
 };
 
@@ -90,11 +87,10 @@ class Chosen {
   Tensors gradients() {
     Tensors found;
     for (const Tensor& tensor : tensors_) {
-      Tensor& sum = *sum_for(tensor);
+      const Tensor& sum = *sum_for(tensor);
       WEFT_CHECK(sum.defined(), "grad: the result does not depend on input {}, of shape {}",
                  found.size(), tensor.shape());
-      make_own(sum, tensor.dtype());
-      found.push_back(sum);
+      found.push_back(launch::converted(sum, tensor.dtype()));
     }
     return found;
   }

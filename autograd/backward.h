@@ -18,8 +18,9 @@ inline void backward(const Tensor& result, const Tensor& upstream) {
 }
 
 /// The gradients of `result` by each of `inputs`, leaves or not, in their dtypes. No leaf's
-/// `grad()` changes. There are no second derivatives: backward through one of these is an error,
-/// so detach it to use it as a constant.
+/// `grad()` changes. Like any op's results, they may be views of each other or of the upstream
+/// gradient. There are no second derivatives: backward through one of these is an error, so detach
+/// it to use it as a constant.
 Tensors grad(const Tensor& result, const Tensors& inputs, const BackwardOptions& options = {});
 inline Tensors grad(const Tensor& result, const Tensors& inputs, const Tensor& upstream) {
   return grad(result, inputs, BackwardOptions{upstream});

@@ -18,6 +18,8 @@ bool holds_nan(const Tensor& x) {
                              x.numel(),
                              1,
                              launch::packed(x).bytes(),
+                             x.numel(),
+                             1,
                              {largest.mutable_bytes()}});
   return std::isnan(largest.item<double>());
 }

@@ -28,7 +28,7 @@ def measure(
     if done.returncode != 0:
         sys.exit(f"{label} failed:\n{done.stderr}")
     lines = [json.loads(line) for line in done.stdout.splitlines()]
-    print(f"  {lines[0]['name']:<19}{label:<20}{lines[0]['ms']:>10.4g} ms", file=sys.stderr)
+    print(f"  {lines[0]['name']:<18} {label:<20}{lines[0]['ms']:>10.4g} ms", file=sys.stderr)
     return [
         Timing(label, line["ms"], line["peak_mb"], line.get("flops", 0), line.get("bytes", 0))
         for line in lines

@@ -10,12 +10,13 @@
   X(neg, Neg, Any, Nothing)              \
   X(abs, Abs, Any, Self)                 \
   X(sign, Sign, Any, Nothing)            \
-  X(floor, Floor, Real, Nothing)         \
-  X(ceil, Ceil, Real, Nothing)           \
-  X(round, Round, Real, Nothing)         \
+  X(floor, Floor, Any, Nothing)          \
+  X(ceil, Ceil, Any, Nothing)            \
+  X(round, Round, Any, Nothing)          \
   X(exp, Exp, Real, Result)              \
   X(log, Log, Real, Self)                \
   X(log1p, Log1p, Real, Self)            \
+  X(square, Square, Any, Self)           \
   X(sqrt, Sqrt, Real, Result)            \
   X(rsqrt, Rsqrt, Real, Result)          \
   X(sin, Sin, Real, Self)                \
@@ -38,7 +39,7 @@
   X(div, Div, Real, Other, Both)                        \
   X(floor_divide, FloorDivide, Any, Nothing, Nothing)   \
   X(mod, Mod, Any, Unchanged, Both)                     \
-  X(pow, Pow, Real, Both, Both)                         \
+  X(pow, Pow, Any, Both, Both)                          \
   X(minimum, Minimum, Any, Both, Both)                  \
   X(maximum, Maximum, Any, Both, Both)                  \
   X(prelu, Prelu, Real, Both, Other)
@@ -55,7 +56,8 @@
   X(logical_or, LogicalOr, Any)
 
 // These have kernels alone. Their functions and gradients are in ops/choice.cpp.
-#define WEFT_TERNARY_OPS(X)  \
-  X(where, Where, Any)       \
+#define WEFT_TERNARY_OPS(X)         \
+  X(where, Where, Any)              \
+  X(where_equal, WhereEqual, Real)  \
   X(clamp, Clamp, Any)
 // clang-format on

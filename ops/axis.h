@@ -2,6 +2,7 @@
 
 #include <weft/device/kernels/softmax.h>
 
+#include <concepts>
 #include <initializer_list>
 #include <string_view>
 #include <vector>
@@ -11,6 +12,7 @@ namespace weft {
 /// Where the classes are: one axis, counted from the end if negative, or `axes_from` one.
 struct Axis {
   constexpr Axis(int axis, bool and_later_ones = false) : index(axis), to_the_end(and_later_ones) {}
+  Axis(std::floating_point auto) = delete;
 
   int index;
   bool to_the_end;
@@ -24,6 +26,7 @@ class Axes {
  public:
   Axes() = default;
   Axes(int axis) : Axes({axis}) {}
+  Axes(std::floating_point auto) = delete;  // max(x, 0.5) is a slip for maximum
   Axes(Axis axis);
   Axes(std::initializer_list<int> axes) : Axes(std::span(axes.begin(), axes.size())) {}
   Axes(const std::vector<int>& axes) : Axes(std::span(axes)) {}

@@ -1,6 +1,6 @@
 #include <weft/ops/choice.h>
-#include <weft/ops/elementwise.h>
 #include <weft/ops/map.h>
+#include <weft/ops/view.h>
 
 #include <algorithm>
 #include <cmath>
@@ -29,18 +29,23 @@ Tensor choose(std::string_view op, const Tensor& mask, const Operand& a, const O
                 });
 }
 
-/// Keeps the diagonals up to `last`, or those after it.
-Tensor triangle(std::string_view op, const Tensor& x, int64_t last, bool lower) {
+/// Keeps the diagonals from `first` to `last`.
+Tensor band(std::string_view op, const Tensor& x, int64_t first, int64_t last) {
   return observed(op, {&x}, along(x, {-2, -1}), [&] {
     WEFT_CHECK(x.rank() >= 2, "{}: needs at least two axes, not shape {}", op, x.shape());
-    // One flag for each diagonal, seen as a matrix in which each row starts one flag earlier.
     const int64_t rows = x.size(-2);
     const int64_t columns = x.size(-1);
-    const Tensor flags = empty({rows + columns}, {DType::Bool, x.device()});
-    launch::fill(flags, lower ? 0 : 1);
-    launch::fill(flags.view({rows + std::clamp(last, -rows - 1, columns - 1) + 1}, {1}),
-                 lower ? 1 : 0);
-    return choose(op, flags.view({rows, columns}, {-1, 1}, rows), x, 0, x.dtype());
+    const int64_t beyond = rows + columns;
+    first = std::clamp(first, -beyond, beyond);
+    last = std::clamp(last, -beyond, beyond);
+    if (x.strides()[x.rank() - 1] > x.strides()[x.rank() - 2] && rows > 1 && columns > 1)
+      return transpose(band(op, transpose(x), -last, -first));
+    const Tensor matrices = reshape(detach(x), {x.shape().numel(0, x.rank() - 2), rows, columns});
+    const Tensor y = empty(x.shape(), x.options());
+    launch::on(x).layout.band({x.dtype(), matrices.size(0), rows, columns, first, last,
+                               launch::strided_input(matrices), y.mutable_bytes()});
+    return record(y, {.name = op, .inputs = {x}},
+                  [=](BackwardStep& step) { step.add(0, band(op, step.upstream(), first, last)); });
   });
 }
 
@@ -79,15 +84,13 @@ Tensor clamp(const Tensor& x, Operand low, Operand high) {
                "clamp: the bounds cannot get a gradient; use maximum and minimum");
     const Tensor y = Map("clamp", Numbers::Any, {x, low, high}).run(ternary, TernaryOp::Clamp);
     return record(y, {.name = "clamp", .inputs = {x}, .saved = {x, y}}, [](BackwardStep& step) {
-      pass_where(step, 0, step.saved(0) == step.saved(1), step.upstream(), 0);
+      Map("backward", Numbers::Real, {step.saved(0), step.saved(1), step.upstream()})
+          .run_backward(step, 0, ternary, TernaryOp::WhereEqual);
     });
   });
 }
 
-Tensor tril(const Tensor& x, int64_t diagonal) { return triangle("tril", x, diagonal, true); }
-
-Tensor triu(const Tensor& x, int64_t diagonal) {
-  return triangle("triu", x, std::max(diagonal, INT64_MIN + 1) - 1, false);
-}
+Tensor tril(const Tensor& x, int64_t diagonal) { return band("tril", x, INT64_MIN, diagonal); }
+Tensor triu(const Tensor& x, int64_t diagonal) { return band("triu", x, diagonal, INT64_MAX); }
 
 }  // namespace weft

@@ -15,9 +15,9 @@ Tensor full(const Shape& shape, double value, const TensorOptions& options) {
 Tensor zeros(const Shape& shape, const TensorOptions& options) { return full(shape, 0, options); }
 Tensor ones(const Shape& shape, const TensorOptions& options) { return full(shape, 1, options); }
 
-Tensor arange(int64_t end, const TensorOptions& options) {
+Tensor arange(int64_t end, const RangeOptions& options) {
   return observed("arange", {}, no_axes, [&] {
-    Tensor result = empty({end}, options);
+    Tensor result = empty({end}, {options.dtype, options.device, options.pool});
     launch::on(result).layout.fill(
         {result.shape(), result.dtype(), 0, launch::strided_output(result), 1});
     return result;

@@ -30,6 +30,8 @@ void binary_backward(BackwardStep& step, BinaryOp op, int input, Reads reads, do
 
 Tensor binary(std::string_view name, BinaryOp op, Numbers numbers, Reads left, Reads right,
               const Operand& a, const Operand& b) {
+  if (op == BinaryOp::Pow && a.tensor != nullptr && b.tensor == nullptr && b.real == 2)
+    return unary(name, UnaryOp::Square, b.is_integer ? numbers : Numbers::Real, *a.tensor);
   return observed(name, {a.tensor, b.tensor}, same_axes, [&] {
     Tensor y = Map(name, numbers, {a, b}).run(&ElementwiseKernels::binary, op);
     if (!grad_enabled()) return y;

@@ -3,8 +3,6 @@
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
-#include <algorithm>
-
 namespace weft {
 namespace {
 
@@ -67,19 +65,14 @@ Tensor indices_along(const char* op, const Tensor& x, int axis, const Tensor& in
   return checked_indices(op, indices, x);
 }
 
-Tensor selected(const char* op, const Tensor& x, int axis, const Tensor& indices) {
-  const Shape order = memory_order(x.shape(), x.strides());
-  if (!std::ranges::is_sorted(order)) {  // a permuted tensor is read as it lies
-    std::vector<int> forth(order.begin(), order.end());
-    std::vector<int> back(forth.size());
-    for (int i = 0; i < x.rank(); ++i) back[forth[i]] = i;
-    return permute(selected(op, permute(x, forth), back[axis], indices), back);
-  }
-  if (axis == 0 && x.is_contiguous()) return take_rows(op, x, indices);
-  const Tensor ids = packed_indices(op, indices, x);
-  Strides only_along_axis = x.shape();
-  for (int i = 0; i < x.rank(); ++i) only_along_axis[i] = i == axis ? 1 : 0;
-  return gathered(op, x, axis, ids.view(x.shape().with(axis, ids.numel()), only_along_axis));
+Tensor selected(const char* op, const Tensor& given, int given_axis, const Tensor& indices) {
+  return as_it_lies(given, given_axis, [&](const Tensor& x, int axis) {
+    if (axis == 0 && x.is_contiguous()) return take_rows(op, x, indices);
+    const Tensor ids = packed_indices(op, indices, x);
+    Strides only_along_axis = x.shape();
+    for (int i = 0; i < x.rank(); ++i) only_along_axis[i] = i == axis ? 1 : 0;
+    return gathered(op, x, axis, ids.view(x.shape().with(axis, ids.numel()), only_along_axis));
+  });
 }
 
 }  // namespace

@@ -24,6 +24,10 @@ DType result_dtype(std::string_view op, Numbers numbers, std::initializer_list<O
   return floating.value_or(is_real ? DType::F32 : integer.value_or(DType::I64));
 }
 
+bool is_flag(const Operand& x) {
+  return x.tensor != nullptr ? x.tensor->dtype() == DType::Bool : x.real == 0 || x.real == 1;
+}
+
 }  // namespace
 
 Map::Map(std::string_view op, Numbers numbers, std::initializer_list<Operand> operands) {
@@ -39,7 +43,9 @@ Map::Map(std::string_view op, Numbers numbers, std::initializer_list<Operand> op
   WEFT_CHECK(first != nullptr, "{}: one of the inputs must be a tensor", op);
   device_ = first->device();
   args_.dtype = result_dtype(op, numbers, operands);
-  args_.computed_in = is_floating(args_.dtype) ? compute_dtype(args_.dtype) : DType::I64;
+  args_.computed_in = is_floating(args_.dtype)                 ? compute_dtype(args_.dtype)
+                      : std::ranges::all_of(operands, is_flag) ? DType::Bool
+                                                               : DType::I64;
 
   bool has_layout = false;
   for (const Operand& operand : operands) {

@@ -22,13 +22,19 @@ class Map {
     return result;
   }
 
+  /// To contiguous memory of the result's shape and dtype.
+  template <class Op>
+  void run_into(Output output, Member<Op> kernel, Op op) {
+    args_.output = output;
+    (backend(device_).elementwise.*kernel)(op, args_);
+  }
+
   /// Gives the result to a link's input, which may have been broadcast, as its gradient.
   template <class Op>
   void run_backward(BackwardStep& step, int input, Member<Op> kernel, Op op) {
     if (order_ || step.shape(input) != args_.shape)
       return add_reduced(step, input, run(kernel, op));
-    args_.output = step.output(input);
-    (backend(device_).elementwise.*kernel)(op, args_);
+    run_into(step.output(input), kernel, op);
   }
 
  private:

@@ -6,34 +6,24 @@
 namespace weft {
 namespace {
 
-/// The first `k` places in each row, where the last `axes` axes of `x` make a row.
-Tensor first_places(std::string_view op, const Tensor& x, int axes, int64_t k, Order order) {
-  const int first = x.rank() - axes;
-  const int64_t width = x.shape().numel(first);
+/// The first `k` places in each row along the last axis.
+Tensor first_places(std::string_view op, const Tensor& x, int64_t k, Order order) {
+  const int64_t width = x.size(-1);
   WEFT_CHECK(width <= UINT32_MAX, "{}: rows of {} elements are more than the limit of {}", op,
              width, UINT32_MAX);
   const Tensor rows = launch::packed(as_number(detach(x)));
-  Tensor places = empty({x.shape().numel(0, first), k}, {DType::I64, x.device()});
-  launch::on(x).order.topk({rows.dtype(), places.size(0), width, k, order, rows.bytes(),
-                            places.mutable_data<int64_t>()});
+  Tensor places = empty(x.shape().with(x.rank() - 1, k), {DType::I64, x.device()});
+  launch::on(x).order.topk({rows.dtype(), x.shape().numel(0, x.rank() - 1), width, k, order,
+                            rows.bytes(), places.mutable_data<int64_t>()});
   return places;
 }
 
 Tensor best_place(std::string_view op, const Tensor& x, const Axes& axes, bool keepdim,
                   bool largest) {
   return observed(op, {&x}, along(x, axes, keepdim), [&] {
-    const unsigned mask = axes.mask(op, x.shape());
-    Shape rows_last;
-    for (const unsigned reduced : {0, 1}) {
-      for (int axis = 0; axis < x.rank(); ++axis) {
-        if ((mask >> axis) % 2 != reduced) continue;
-        WEFT_CHECK(reduced == 0 || x.size(axis) > 0, "{}: axis {} of shape {} is empty", op, axis,
-                   x.shape());
-        rows_last.push_back(axis);
-      }
-    }
-    return reshape(first_places(op, launch::permuted(x, rows_last), std::popcount(mask), 1,
-                                {.descending = largest, .nan_first = true}),
+    const Tensor rows = reduced_last(op, x, axes);
+    WEFT_CHECK(rows.size(1) > 0, "{}: an axis of shape {} is empty", op, x.shape());
+    return reshape(first_places(op, rows, 1, {.descending = largest, .nan_first = true}),
                    axes.reduce(op, x.shape(), keepdim));
   });
 }
@@ -47,9 +37,8 @@ Ranked ranked(std::string_view op, const Tensor& x, std::optional<int64_t> k, in
     WEFT_CHECK(count >= 0 && count <= size, "{}: cannot take {} from axis {} of {}", op, count,
                axis, x.shape());
     const Tensor rows = contiguous(transpose(x, axis, -1));
-    const Tensor places = reshape(
-        first_places(op, rows, 1, count, {.descending = descending, .nan_first = descending}),
-        rows.shape().with(x.rank() - 1, count));
+    const Tensor places =
+        first_places(op, rows, count, {.descending = descending, .nan_first = descending});
     return Ranked{transpose(gather(rows, -1, places), axis, -1), transpose(places, axis, -1)};
   });
 }

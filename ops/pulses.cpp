@@ -80,8 +80,8 @@ class Tracker : OpObserver {
           return {own - result.rank(), spacing / inner};
       }
     }
-    WEFT_CHECK(axis < 0 && result.size(axis) == x.size(track.axis), "{} mixes values along it",
-               call.name);
+    WEFT_CHECK(axis < 0 && result.size(axis) == x.size(track.axis),
+               "{} mixes values along it, or depends on their places", call.name);
     return {axis, track.run};
   }
 

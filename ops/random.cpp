@@ -65,6 +65,7 @@ Tensor draw_with_replacement(const Tensor& weights, int64_t count) {
   const Tensor running = cumsum(to(weights, DType::F64), -1);
   const Shape shape = weights.shape().with(weights.rank() - 1, count);
   const Tensor goals = rand(shape, running.options()) * slice(running, -1, -1, classes);
+  if (count == 1) return sum(running <= goals, -1, true);
   Tensor places = zeros(shape, {DType::I64, weights.device()});
   for (auto leap = static_cast<int64_t>(std::bit_floor<std::uint64_t>(classes)); leap > 0;
        leap /= 2) {

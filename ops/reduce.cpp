@@ -1,5 +1,6 @@
 #include <weft/ops/choice.h>
 #include <weft/ops/elementwise.h>
+#include <weft/ops/order.h>
 #include <weft/ops/reduce.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
@@ -52,7 +53,9 @@ Tensor extreme(std::string_view op, Fold fold, const Tensor& x, const Axes& axes
   return observed(op, {&x}, along(x, axes, keepdim), [&] {
     WEFT_CHECK(count_of(op, x, axes) > 0, "{}: it would be over an empty axis of shape {}", op,
                x.shape());
-    return to(wide_fold(op, fold, x, axes, keepdim), x.dtype());
+    if (x.dtype() != DType::I64) return to(wide_fold(op, fold, x, axes, keepdim), x.dtype());
+    const Tensor rows = reduced_last(op, x, axes);  // f64 could not hold them
+    return reshape(topk(rows, 1, 1, fold == Fold::Max).values, axes.reduce(op, x.shape(), keepdim));
   });
 }
 
@@ -90,6 +93,10 @@ Tensor scanned(const Tensor& x, int axis, bool reversed) {
 
 Tensor sum(const Tensor& x, const Axes& axes, bool keepdim) {
   return observed("sum", {&x}, along(x, axes, keepdim), [&] {
+    if (is_integer(x.dtype()) && x.numel() > 0) {  // f64 could not hold the sum
+      const Tensor running = cumsum(reduced_last("sum", x, axes), 1);
+      return reshape(clone(select(running, 1, -1)), axes.reduce("sum", x.shape(), keepdim));
+    }
     return to(wide_fold("sum", Fold::Sum, x, axes, keepdim),
               is_floating(x.dtype()) ? x.dtype() : DType::I64);
   });

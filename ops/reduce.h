@@ -1,5 +1,4 @@
-// Reductions over any axes, which are dropped unless `keepdim` keeps them with size 1. Integers and
-// bools go through f64, so they are exact up to 2^53.
+// Reductions over any axes, which are dropped unless `keepdim` keeps them with size 1.
 #pragma once
 
 #include <weft/core/tensor.h>

@@ -49,6 +49,17 @@ Tensor normalized(std::string_view op, Normalization kind, const Tensor& x, Axis
   return result;
 }
 
+/// For the ops whose results no loss fuses with, and which can therefore follow x's layout.
+/// `function` must keep the axis unless it is given `x` itself.
+Tensor over_classes(std::string_view op, const Tensor& x, Axis axis, bool keepdim,
+                    const std::function<Tensor(const Tensor&, Axis)>& function) {
+  if (!x.defined() || x.is_contiguous() || axis.to_the_end) return function(x, axis);
+  return observed(op, {&x}, along(x, axis, keepdim), [&] {
+    const Tensor y = as_it_lies(x, x.shape().resolve_axis(op, axis.index), function);
+    return !keepdim && y.rank() == x.rank() ? squeeze(y, axis.index) : y;
+  });
+}
+
 /// The gradients of a *_backward op's own inputs.
 void backward_of_backward(BackwardStep& step, bool logarithmic, const RowLayout& layout) {
   const auto as_rows = [&](const Tensor& x) {
@@ -89,7 +100,9 @@ Tensor log_softmax(const Tensor& x, Axis axis) {
   return normalized("log_softmax", Normalization::LogSoftmax, x, axis);
 }
 Tensor hardmax(const Tensor& x, Axis axis) {
-  return normalized("hardmax", Normalization::Hardmax, x, axis);
+  return over_classes("hardmax", x, axis, true, [](const Tensor& input, Axis own) {
+    return normalized("hardmax", Normalization::Hardmax, input, own);
+  });
 }
 
 void softmax_into(Tensor& result, const Tensor& x, Axis axis) {
@@ -103,9 +116,11 @@ void hardmax_into(Tensor& result, const Tensor& x, Axis axis) {
 }
 
 Tensor logsumexp(const Tensor& x, Axis axis, bool keepdim) {
-  Tensor result;
-  logsumexp_into(result, x, axis, keepdim);
-  return result;
+  return over_classes("logsumexp", x, axis, keepdim, [&](const Tensor& input, Axis own) {
+    Tensor result;
+    logsumexp_into(result, input, own, keepdim || !input.is(x));
+    return result;
+  });
 }
 
 void logsumexp_into(Tensor& result, const Tensor& x, Axis axis, bool keepdim) {

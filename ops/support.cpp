@@ -2,6 +2,9 @@
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
+#include <algorithm>
+#include <bit>
+
 namespace weft {
 
 void check_same_device(std::string_view op, const Tensor& a, const Tensor& b) {
@@ -60,6 +63,28 @@ Tensor as_number(const Tensor& x) {
   return is_floating(x.dtype()) ? widened(x) : to(x, DType::I64);
 }
 
+Tensor reduced_last(std::string_view op, const Tensor& x, const Axes& axes) {
+  const unsigned mask = axes.mask(op, x.shape());
+  Shape order;
+  for (const unsigned reduced : {0, 1}) {
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      if ((mask >> axis) % 2 == reduced) order.push_back(axis);
+    }
+  }
+  const Tensor moved = launch::permuted(x, order);
+  const int first = x.rank() - std::popcount(mask);
+  return reshape(moved, {moved.shape().numel(0, first), moved.shape().numel(first)});
+}
+
+Tensor as_it_lies(const Tensor& x, int axis, const std::function<Tensor(const Tensor&, int)>& op) {
+  const Shape order = memory_order(x.shape(), x.strides());
+  if (std::ranges::is_sorted(order)) return op(x, axis);
+  const std::vector<int> forth(order.begin(), order.end());
+  std::vector<int> back(forth.size());
+  for (int i = 0; i < x.rank(); ++i) back[forth[i]] = i;
+  return permute(op(permute(x, forth), back[axis]), back);
+}
+
 void add_to_view(const Tensor& view, const Tensor& term) {
   const Tensor total = view.is_contiguous() ? view : empty(view.shape(), view.options());
   launch::add(total, view, term);
@@ -69,24 +94,36 @@ void add_to_view(const Tensor& view, const Tensor& term) {
 void fold_to(Output to, const Shape& shape, const Tensor& x, Fold fold) {
   Shape kept = shape;
   while (kept.rank() < x.rank()) kept = kept.with_inserted(0, 1);
-  Tensor partial = x;
+  Tensor partial = detach(x);
   if (!x.is_contiguous()) {
     // A permuted tensor is folded as it lies, if that leaves the results in their order.
     const Shape order = memory_order(x.shape(), x.strides());
-    const bool keeps_order =
-        x.view(kept.permuted(order), packed_strides(kept).permuted(order)).is_contiguous();
-    partial = launch::packed(keeps_order ? launch::permuted(x, order) : x);
-    if (keeps_order) kept = kept.permuted(order);
+    if (x.view(kept.permuted(order), packed_strides(kept).permuted(order)).is_contiguous()) {
+      partial = launch::permuted(x, order);
+      kept = kept.permuted(order);
+    }
   }
-  Shape sizes = partial.shape();
   // Each pass takes one run of neighbouring axes; the last writes to the destination.
-  for (int first = 0;;) {
+  for (;;) {
+    Shape sizes = partial.shape();
+    int first = 0;
     while (first < sizes.rank() && sizes[first] == kept[first]) ++first;
     int last = first;
     while (last < sizes.rank() && kept[last] == 1) ++last;
-    FoldArgs args{
-        partial.dtype(), fold, sizes.numel(0, first), sizes.numel(first, last), sizes.numel(last),
-        partial.bytes(), to};
+    // Long rows with gaps between them get a pass of their own, and so need no packing.
+    if (!partial.is_contiguous() && first < last && sizes[last - 1] >= 64) first = last - 1;
+    Tensor blocks =
+        reshape(partial, {sizes.numel(0, first), sizes.numel(first, last), sizes.numel(last)});
+    if (blocks.strides()[blocks.size(2) > 1 ? 2 : 1] != 1) blocks = launch::packed(blocks);
+    FoldArgs args{blocks.dtype(),
+                  fold,
+                  blocks.size(0),
+                  blocks.size(1),
+                  blocks.size(2),
+                  blocks.bytes(),
+                  blocks.strides()[0],
+                  blocks.strides()[1],
+                  to};
     for (; first < last; ++first) sizes[first] = 1;
     const bool done = sizes == kept;
     const Tensor next = done ? Tensor() : empty(sizes, compute_options(x));

@@ -36,6 +36,13 @@ Tensor widened(const Tensor& x);
 /// As the kernels that take any number have it: in its compute dtype, or in i64.
 Tensor as_number(const Tensor& x);
 
+/// A matrix with a row for each result of a reduction over `axes`, outside the graph.
+Tensor reduced_last(std::string_view op, const Tensor& x, const Axes& axes);
+
+/// `op(x, axis)`, for an op that keeps the rank. A permuted tensor is given to it with its axes in
+/// their order in memory, so that it needs no transposing.
+Tensor as_it_lies(const Tensor& x, int axis, const std::function<Tensor(const Tensor&, int)>& op);
+
 /// Adds `term` to a view of a gradient.
 void add_to_view(const Tensor& view, const Tensor& term);
 

@@ -19,11 +19,15 @@ void on_arrays(int64_t count, const T* const* inputs, T* output, bool accumulate
 
 template <class Member, class Op, int... Operand>
 void map(Op op, const MapArgs& args) {
-  with_number<Member>(args.computed_in, [&]<class T>(T) {
+  const auto compute_in = [&]<class T>(T) {
     with_formula<T>(op, [&]<class Formula>(Formula) {
       map_tiles<sizeof...(Operand), T>(args, on_arrays<T, Member, Formula, Operand...>);
     });
-  });
+  };
+  if constexpr (std::is_same_v<Op, Comparison>) {
+    if (args.computed_in == DType::Bool) return compute_in(std::uint8_t{});
+  }
+  with_number<Member>(args.computed_in, compute_in);
 }
 
 ElementwiseKernels table() { return WEFT_ELEMENTWISE_TABLE(map); }

@@ -49,6 +49,15 @@ struct PartialLanes {
 
   HWY_INLINE Mask<T> used() const { return hn::FirstN(hn::ScalableTag<T>(), count); }
 
+  /// A few elements take less time than a call to memcpy.
+  template <class S>
+  HWY_INLINE void copy(const S* from, S* to) const {
+    if constexpr (sizeof(T) == 1) return void(std::copy_n(from, count, to));
+    for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
+      if (i < count) to[i] = from[i];
+    }
+  }
+
   template <class S>
   static constexpr bool can_mask = std::is_same_v<S, T> && !HWY_MEM_OPS_MIGHT_FAULT;
 
@@ -58,9 +67,7 @@ struct PartialLanes {
       return hn::MaskedLoad(used(), hn::ScalableTag<T>(), array + at);
     } else {
       S staged[Vec<T>::lanes] = {};
-      for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
-        if (i < count) staged[i] = array[at + i];
-      }
+      copy(array + at, staged);
       return load_vector(staged);
     }
   }
@@ -72,9 +79,7 @@ struct PartialLanes {
     } else {
       S staged[Vec<T>::lanes];
       store_vector(staged, value);
-      for (std::int64_t i = 0; i < Vec<T>::lanes; ++i) {
-        if (i < count) array[at + i] = staged[i];
-      }
+      copy(staged, array + at);
     }
   }
 
@@ -112,17 +117,26 @@ HWY_INLINE void store_or_add(Lanes lanes, S* array, Vec<T> value, bool accumulat
 }
 
 /// The sum of `term(lanes)` over `count` elements, in every lane. Summed in blocks, so that the
-/// rounding error does not grow with the count.
-template <class T, class Term>
+/// rounding error does not grow with the count. A cheap term needs several chains of additions.
+template <class T, int Chains = 1, class Term>
 HWY_INLINE Vec<T> sum_over(std::int64_t count, const Term& term) {
-  constexpr std::int64_t block = 128 * Vec<T>::lanes;
+  constexpr std::int64_t block = 128 * Chains * Vec<T>::lanes;
   double total = 0;
-  for (std::int64_t begin = 0; begin < count; begin += block) {
+  for (std::int64_t at = 0; at < count;) {
+    const std::int64_t end = std::min(at + block, count);
     Vec<T> sum;
-    for_lanes<T>(begin, std::min(begin + block, count),
-                 [&](auto lanes) WEFT_INLINED { sum = sum + lanes.only(term(lanes), 0); });
+    if constexpr (Chains > 1) {
+      Vec<T> parts[Chains];
+      for (; at + Chains * Vec<T>::lanes <= end; at += Chains * Vec<T>::lanes) {
+        for (int i = 0; i < Chains; ++i)
+          parts[i] = parts[i] + term(WholeLanes<T>{at + i * Vec<T>::lanes});
+      }
+      for (const Vec<T>& part : parts) sum = sum + part;
+    }
+    for_lanes<T>(at, end, [&](auto lanes) WEFT_INLINED { sum = sum + lanes.only(term(lanes), 0); });
     if (count <= block) return sum_of_lanes(sum);
     total += first_lane(sum_of_lanes(sum));
+    at = end;
   }
   return Vec<T>(total);
 }

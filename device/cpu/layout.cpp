@@ -5,6 +5,8 @@
 #include <weft/device/cpu/convert-inl.h>
 #include <weft/device/cpu/strided_loop.h>
 
+#include <numeric>
+
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
@@ -103,6 +105,9 @@ void fill(const FillArgs& args) {
       T* to = as<T>(args.to.data, run.offsets[0]);
       if (run.steps[0] == 1 && args.step == 0) {
         std::fill_n(to, run.length, value);
+      } else if (std::is_same_v<T, int64_t> && run.steps[0] == 1 && args.step == 1) {
+        int64_t* counted = as<int64_t>(to);  // few chips convert vectors of f64 to i64
+        std::iota(counted, counted + run.length, static_cast<int64_t>(args.at(run.position)));
       } else {
         const FillArgs own = args;  // which `to` cannot overlap
         const auto [position, length, offsets, steps] = run;
@@ -113,7 +118,26 @@ void fill(const FillArgs& args) {
   });
 }
 
-LayoutKernels table() { return {copy, fill}; }
+void band(const BandArgs& args) {
+  visit_dtype(args.dtype, [&]<class S>(S) {
+    const int64_t step = args.x.strides[2];
+    const auto copy_rows = [&](Range rows) {
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        const int64_t begin = std::clamp<int64_t>(row % args.rows + args.first, 0, args.columns);
+        const int64_t end = std::clamp(row % args.rows + args.last + 1, begin, args.columns);
+        S* y = as<S>(args.y, row * args.columns);
+        std::fill_n(y, begin, S{});
+        if (begin < end)
+          convert_run(as<S>(args.x.data, args.start_of(row) + begin * step), step, y + begin, 1,
+                      end - begin);
+        std::fill_n(y + end, args.columns - end, S{});
+      }
+    };
+    parallel_for(args.matrices * args.rows, args.columns, copy_rows, Denormals::Keep);
+  });
+}
+
+LayoutKernels table() { return {copy, fill, band}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

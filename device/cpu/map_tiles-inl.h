@@ -18,6 +18,10 @@ using ArrayFormula = void (*)(int64_t count, const T* const* inputs, T* output, 
 
 constexpr int64_t map_tile = 512;
 
+/// Bools are computed on as bytes.
+template <class T>
+constexpr DType stored_as = dtype_of<std::conditional_t<sizeof(T) == 1, bool, T>>();
+
 /// Gives an operand's elements in row-major order.
 template <class T>
 class TileReader {
@@ -34,11 +38,15 @@ class TileReader {
       }
       is_constant_ = true;
     }
-    in_place_ = !is_constant_ && operand.dtype == dtype_of<T>() && steps[0] == 1;
+    in_place_ = !is_constant_ && operand.dtype == stored_as<T> && steps[0] == 1;
   }
 
-  /// Whether `read` takes any count.
-  bool is_array() const { return in_place_ && axes_.rank == 1; }
+  /// The most that should be read from `position` at once. A long line is read where it lies.
+  int64_t reach(int64_t position) const {
+    const int64_t size = axes_.axes[0].size;
+    if (is_array()) return size;
+    return in_place_ && size >= map_tile / 4 ? size - position % size : map_tile;
+  }
 
   HWY_INLINE const T* read(int64_t position, int64_t count) {
     if (is_constant_) return tile_;
@@ -50,6 +58,8 @@ class TileReader {
   }
 
  private:
+  bool is_array() const { return in_place_ && axes_.rank == 1; }
+
   HWY_NOINLINE void stage(int64_t position, int64_t count) {
     visit_dtype(operand_.dtype, [&]<class S>(S) {
       const int64_t size = axes_.axes[0].size;
@@ -80,11 +90,11 @@ template <class T, std::size_t... Operand>
 HWY_NOINLINE void map_range(const MapArgs& args, ArrayFormula<T> formula, Range range,
                             std::index_sequence<Operand...>) {
   TileReader<T> readers[] = {{args.shape, args.inputs[Operand]}...};
-  const bool in_place = args.dtype == dtype_of<T>();
+  const bool in_place = args.dtype == stored_as<T>;
   const bool accumulate = args.output.accumulate;
-  const int64_t most = in_place && (readers[Operand].is_array() && ...) ? range.size() : map_tile;
-  for (int64_t position = range.begin; position < range.end; position += most) {
-    const int64_t count = std::min(most, range.end - position);
+  for (int64_t position = range.begin, count = 0; position < range.end; position += count) {
+    count = std::min({range.end - position, in_place ? INT64_MAX : map_tile,
+                      readers[Operand].reach(position)...});
     const T* inputs[] = {readers[Operand].read(position, count)...};
     if (in_place) {
       formula(count, inputs, as<T>(args.output.data, position), accumulate);

@@ -43,6 +43,10 @@ HWY_INLINE Integers exact_quotient(Integers a, Integers b) {
   return each_lane(a, b, safe_quotient);
 }
 HWY_INLINE Integers fmod(Integers a, Integers b) { return each_lane(a, b, safe_remainder); }
+HWY_INLINE Integers pow(Integers a, Integers b) { return each_lane(a, b, whole_power); }
+HWY_INLINE Integers floor(Integers x) { return x; }
+HWY_INLINE Integers ceil(Integers x) { return x; }
+HWY_INLINE Integers rint(Integers x) { return x; }
 
 // f32 maths. Highway's own ignores NaN, infinities and range, so those are dealt with here.
 

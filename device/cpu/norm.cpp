@@ -2,7 +2,7 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/norm.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/device/cpu/simd-inl.h>
+#include <weft/device/cpu/folds-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -20,8 +20,8 @@ void layer_norm(const LayerNormArgs& args) {
       const T* x = as<T>(args.x, row * width);
       T* y = as<T>(args.y, row * width);
       const auto element = [&](auto lanes) WEFT_INLINED { return lanes.load(x); };
-      const V mean = args.centred ? share * sum_over<T>(width, element) : V(0);
-      const V variance = share * sum_over<T>(width, [&](auto lanes) WEFT_INLINED {
+      const V mean = args.centred ? share * sum_over<T, 4>(width, element) : V(0);
+      const V variance = share * sum_over<T, 4>(width, [&](auto lanes) WEFT_INLINED {
                            const V centred = lanes.load(x) - mean;
                            return centred * centred;
                          });

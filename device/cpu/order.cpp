@@ -3,7 +3,7 @@
 #include <hwy/foreach_target.h>
 
 #include <hwy/contrib/sort/vqsort.h>
-#include <weft/device/cpu/simd-inl.h>
+#include <weft/device/cpu/folds-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -27,18 +27,50 @@ struct Entry {
 
 template <class T>
 HWY_INLINE int64_t first_place(const T* x, int64_t width, Order order) {
-  SortKey<T> least = ~SortKey<T>{0};
-  int64_t best_block = 0;
-  constexpr int64_t block = 128;
-  for (int64_t begin = 0; begin < width; begin += block) {
-    SortKey<T> own = least;
-    const int64_t end = std::min(begin + block, width);
-    for (int64_t i = begin; i < end; ++i) own = std::min(own, sort_key(x[i], order));
-    if (own < least) best_block = begin;
-    least = own;
+  int64_t at = 0;
+  if constexpr (std::is_floating_point_v<T>) {
+    const T best = order.descending ? fold_run<MaxFold>(x, width) : fold_run<MinFold>(x, width);
+    if (!std::isnan(best)) {
+      while (at + Vec<T>::lanes <= width && all<T>(hn::Not(load_vector(x + at) == Vec<T>(best))))
+        at += Vec<T>::lanes;
+      while (x[at] != best) ++at;
+      return at;
+    }
   }
-  while (sort_key(x[best_block], order) != least) ++best_block;
-  return best_block;
+  SortKey<T> least = ~SortKey<T>{0};
+  for (int64_t i = 0; i < width; ++i) least = std::min(least, sort_key(x[i], order));
+  while (sort_key(x[at], order) != least) ++at;
+  return at;
+}
+
+/// Highway's sort takes a microsecond to start, so a few entries are placed by counting.
+template <class Bits>
+HWY_INLINE void sort_entries(Bits* entries, int64_t count) {
+  constexpr int64_t few = 64;
+  if constexpr (std::is_integral_v<Bits>) {
+    if (count <= few) {
+      constexpr hn::ScalableTag<std::int32_t> tag;  // signed, which every instruction set compares
+      std::int32_t keys[few];
+      Bits given[few];
+      std::fill_n(keys, few, INT32_MAX);
+      for (int64_t i = 0; i < count; ++i) {
+        given[i] = entries[i];
+        keys[i] = static_cast<std::int32_t>(given[i] >> 32 ^ 0x80000000);
+      }
+      // Equal keys are in the order of their places already, and take their turns.
+      std::uint8_t taken[few] = {};
+      for (int64_t i = 0; i < count; ++i) {
+        std::size_t smaller_keys = 0;
+        for (int64_t at = 0; at < count; at += Vec<std::int32_t>::lanes)
+          smaller_keys +=
+              hn::CountTrue(tag, hn::Lt(hn::LoadU(tag, keys + at), hn::Set(tag, keys[i])));
+        entries[smaller_keys + taken[smaller_keys]++] = given[i];
+      }
+      return;
+    }
+  }
+  thread_local const hwy::Sorter sort;
+  sort(entries, count, hwy::SortAscending());
 }
 
 /// Gathers candidates until `room` is full, keeps the first k, and from then on passes over
@@ -46,27 +78,31 @@ HWY_INLINE int64_t first_place(const T* x, int64_t width, Order order) {
 template <class T>
 void first_places(const TopKArgs& args, const T* x, std::span<typename Entry<T>::Bits> room,
                   int64_t* places) {
-  thread_local const hwy::Sorter sort;
+  constexpr hn::ScalableTag<T> tag;
   const Order order = args.order;
   const int64_t width = args.width;
   int64_t count = std::ssize(room);
   for (int64_t i = 0; i < count; ++i) room[i] = Entry<T>::of(x[i], i, order);
   for (int64_t at = count;;) {
-    sort(room.data(), count, hwy::SortAscending());
+    sort_entries(room.data(), count);
     if (at == width) break;
     const T last = x[Entry<T>::place(room[args.k - 1])];
     const SortKey<T> last_key = sort_key(last, order);
-    const Vec<T> bound = hn::Set(hn::ScalableTag<T>(), last);
+    const Vec<T> bound = hn::Set(tag, last);
     for (count = args.k; at < width && count + Vec<T>::lanes <= std::ssize(room);) {
-      const int64_t end = std::min(at + Vec<T>::lanes, width);
-      if (end - at == Vec<T>::lanes) {
+      const int64_t lanes = std::min(Vec<T>::lanes, width - at);
+      std::uint64_t candidates = (1U << lanes) - 1;
+      if (lanes == Vec<T>::lanes) {
         const Vec<T> values = load_vector(x + at);
-        if (all<T>(order.descending ? values < bound : values > bound)) at = end;
+        hn::StoreMaskBits(tag, hn::Not(order.descending ? values < bound : values > bound),
+                          reinterpret_cast<std::uint8_t*>(&candidates));
       }
-      for (; at < end; ++at) {
-        room[count] = Entry<T>::of(x[at], at, order);
-        count += sort_key(x[at], order) < last_key ? 1 : 0;
+      for (; candidates != 0; candidates &= candidates - 1) {
+        const int64_t place = at + std::countr_zero(candidates);
+        room[count] = Entry<T>::of(x[place], place, order);
+        count += sort_key(x[place], order) < last_key ? 1 : 0;
       }
+      at += lanes;
     }
   }
   for (int64_t i = 0; i < args.k; ++i) places[i] = Entry<T>::place(room[i]);
@@ -82,7 +118,7 @@ void topk(const TopKArgs& args) {
       return;
     }
     const auto size =
-        static_cast<std::size_t>(std::min(args.width, std::max<int64_t>(3 * args.k, 64)));
+        static_cast<std::size_t>(std::min(args.width, 2 * args.k + 2 * Vec<T>::lanes));
     const Scratch<typename Entry<T>::Bits> room(size);
     for (int64_t row = rows.begin; row < rows.end; ++row)
       first_places(args, as<T>(args.x, row * args.width), {room.data(), size},

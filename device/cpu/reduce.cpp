@@ -2,80 +2,60 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/reduce.cpp"
 #include <hwy/foreach_target.h>
 
-#include <weft/device/cpu/simd-inl.h>
+#include <weft/device/cpu/folds-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Folds `count` rows of `width` elements, `step` apart.
 template <class Fold, class T>
-HWY_INLINE Vec<T> fold_lanes(Vec<T> x) {
-  if constexpr (Fold::identity == 0) return sum_of_lanes(x);
-  if (!all<T>(hn::Not(is_nan(x)))) return Vec<T>(NAN);
-  return Fold::identity < 0 ? max_of_lanes(x) : -max_of_lanes(-x);
-}
-
-/// In several chains, so that none waits for its last merge.
-template <class Fold, class T>
-HWY_INLINE T fold_run(const T* x, int64_t count) {
-  using V = Vec<T>;
-  constexpr int chains = 4;
-  V part[chains] = {V(Fold::identity), V(Fold::identity), V(Fold::identity), V(Fold::identity)};
-  int64_t at = 0;
-  for (; at + chains * V::lanes <= count; at += chains * V::lanes) {
-    for (int i = 0; i < chains; ++i)
-      part[i] = Fold::merge(part[i], Fold::term(load_vector(x + at + i * V::lanes)));
-  }
-  V total = Fold::merge(Fold::merge(part[0], part[1]), Fold::merge(part[2], part[3]));
-  for_lanes<T>(at, count, [&](auto lanes) WEFT_INLINED {
-    total = Fold::merge(total, lanes.only(Fold::term(lanes.load(x)), Fold::identity));
-  });
-  return first_lane(fold_lanes<Fold>(total));
-}
-
-/// Folds `count` contiguous rows of `width` elements.
-template <class Fold, class T>
-void fold_block(const T* x, int64_t count, int64_t width, Output to) {
+void fold_block(const T* x, int64_t count, int64_t step, int64_t width, Output to) {
   // By halves, so that rounding error grows with the logarithm of the count.
-  if (constexpr int64_t most_in_one_go = 2048; count > most_in_one_go * (width == 1 ? 2 : 1)) {
+  if (const int64_t most_in_one_go = width == 1 ? 4096 : 512; count > most_in_one_go) {
     T pair[2];
     std::optional<Scratch<T>> rows;
     T* halves = width == 1 ? pair : rows.emplace(2 * width).data();
-    fold_block<Fold>(x, count / 2, width, {halves});
-    fold_block<Fold>(x + count / 2 * width, count - count / 2, width, {halves + width});
+    fold_block<Fold>(x, count / 2, step, width, {halves});
+    fold_block<Fold>(x + count / 2 * step, count - count / 2, step, width, {halves + width});
     return fold_rows<typename Fold::OfParts>(halves, 2, width, width, to);
   }
-  if (width != 1) return fold_rows<Fold>(x, count, width, width, to);
+  if (width != 1 || step != 1) return fold_rows<Fold>(x, count, step, width, to);
   *as<T>(to.data) = fold_run<Fold>(x, count) + (to.accumulate ? *as<T>(to.data) : 0);
 }
 
 template <class Fold, class T>
 void fold_with(const FoldArgs& args) {
   const int64_t count = args.count;
+  const int64_t step = args.count_step;
   const int64_t inner = args.inner;
-  const auto block = [&](int64_t index) { return as<T>(args.x, index * count * inner); };
-  const auto result = [&](int64_t index) {
-    return Output{as<T>(args.result.data, index * inner), args.result.accumulate};
+  const auto block = [&](int64_t index) { return as<T>(args.x, index * args.outer_step); };
+  const auto result = [&](int64_t index, int64_t column = 0) {
+    return Output{as<T>(args.result.data, index * inner + column), args.result.accumulate};
   };
 
-  const int64_t parts = parts_for(count, inner);
+  const int64_t parts = parts_for(count * inner, 1);
   if (args.outer >= parts) {
     parallel_for(args.outer, count * inner, [&](Range blocks) {
       for (int64_t i = blocks.begin; i < blocks.end; ++i)
-        fold_block<Fold>(block(i), count, inner, result(i));
+        fold_block<Fold>(block(i), count, step, inner, result(i));
     });
     return;
   }
-  // Too few results to go round, so the threads share each one.
-  const Scratch<T> partial(parts * inner);
+  // Too few blocks to go round, so the threads share each one: by columns if it is wide.
+  const bool by_columns = count < 16 * parts;
+  const Scratch<T> partial(by_columns ? 0 : parts * inner);
   for (int64_t i = 0; i < args.outer; ++i) {
     for_each_part(parts, [&](int64_t part) {
-      const Range rows = split(count, parts, part);
-      fold_block<Fold>(block(i) + rows.begin * inner, rows.size(), inner,
-                       {partial.data() + part * inner});
+      const Range own = split(by_columns ? inner : count, parts, part);
+      by_columns
+          ? fold_block<Fold>(block(i) + own.begin, count, step, own.size(), result(i, own.begin))
+          : fold_block<Fold>(block(i) + own.begin * step, own.size(), step, inner,
+                             {partial.data() + part * inner});
     });
+    if (by_columns) continue;
     for_each_part(1, [&](int64_t) {
-      fold_block<typename Fold::OfParts>(partial.data(), parts, inner, result(i));
+      fold_block<typename Fold::OfParts>(partial.data(), parts, inner, inner, result(i));
     });
   }
 }

@@ -65,29 +65,6 @@ HWY_INLINE T* as(void* data, int64_t offset = 0) {
   return static_cast<T*>(data) + offset;
 }
 
-/// Folds `count` rows of `width` elements, `stride` apart, in order.
-template <class Fold, class T>
-void fold_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
-  // Blocks of rows stay in the cache while their columns are walked, and keep rounding small.
-  constexpr int64_t block = 32;
-  T* result = as<T>(to.data);
-  for (int64_t first = 0; first == 0 || first < count; first += block) {
-    const int64_t last = std::min(first + block, count);
-    for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
-      Vec<T> part(Fold::identity);
-      for (int64_t row = first; row < last; ++row)
-        part = Fold::merge(part, Fold::term(lanes.load(rows + row * stride)));
-      lanes.store(result,
-                  to.accumulate || first > 0 ? Fold::merge(lanes.load(result), part) : part);
-    });
-  }
-}
-
-template <class T>
-void sum_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
-  fold_rows<SumFold>(rows, count, stride, width, to);
-}
-
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 

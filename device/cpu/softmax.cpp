@@ -2,6 +2,7 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/softmax.cpp"
 #include <hwy/foreach_target.h>
 
+#include <weft/device/cpu/folds-inl.h>
 #include <weft/device/cpu/onednn.h>
 #include <weft/device/cpu/row_tiles-inl.h>
 

@@ -43,7 +43,6 @@ template <class T> HWY_INLINE Vec<T> abs(Vec<T> x) { return hn::Abs(x.raw); }
 template <class T> HWY_INLINE Vec<T> floor(Vec<T> x) { return hn::Floor(x.raw); }
 template <class T> HWY_INLINE Vec<T> ceil(Vec<T> x) { return hn::Ceil(x.raw); }
 template <class T> HWY_INLINE Vec<T> rint(Vec<T> x) { return hn::Round(x.raw); }
-template <class T> HWY_INLINE Mask<T> is_nan(Vec<T> x) { return hn::Not(hn::Eq(x.raw, x.raw)); }
 /// Either one, if there is a NaN.
 template <class T> HWY_INLINE Vec<T> max(Vec<T> a, Vec<T> b) { return hn::Max(a.raw, b.raw); }
 template <class T> HWY_INLINE T first_lane(Vec<T> x) { return hn::GetLane(x.raw); }
@@ -57,6 +56,28 @@ HWY_INLINE Vec<T> fma(Vec<T> a, Vec<T> b, Vec<T> c) {
 template <class T>
 HWY_INLINE Vec<T> select(Mask<T> condition, Vec<T> a, Vec<T> b) {
   return hn::IfThenElse(condition, a.raw, b.raw);
+}
+
+template <class T>
+HWY_INLINE Mask<T> is_nan(Vec<T> x) {
+  if constexpr (std::is_integral_v<T>) {
+    return x < x;  // NOLINT(misc-redundant-expression): true in no lane
+  } else {
+    return hn::IsNaN(x.raw);
+  }
+}
+
+// Both give `b` for a tie or a NaN, which is what x86's instructions do.
+constexpr bool has_x86_extremes = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
+
+template <class T>
+HWY_INLINE Vec<T> larger(Vec<T> a, Vec<T> b) {
+  return has_x86_extremes ? Vec<T>(hn::Max(a.raw, b.raw)) : select(a > b, a, b);
+}
+
+template <class T>
+HWY_INLINE Vec<T> smaller(Vec<T> a, Vec<T> b) {
+  return has_x86_extremes ? Vec<T>(hn::Min(a.raw, b.raw)) : select(a < b, a, b);
 }
 
 /// For the mask of a comparison of Vec<T>.

@@ -41,7 +41,13 @@ void Widening::finish() const {
   for (const CopyArgs& result : results_) backend().layout.copy(result);
 }
 
-void Widening::widen(FoldArgs& args) { input(args.x, args.outer * args.count * args.inner); }
+void Widening::widen(FoldArgs& args) {
+  StridedInput x{args.x, {args.outer_step, args.count_step, 1}};
+  input(x, {args.outer, args.count, args.inner});
+  args.x = x.data;
+  args.outer_step = x.strides[0];
+  args.count_step = x.strides[1];
+}
 
 void Widening::widen(MatrixInput& matrix, int64_t batch, int64_t rows, int64_t columns) {
   if (matrix.transposed) std::swap(rows, columns);

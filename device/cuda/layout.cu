@@ -39,8 +39,27 @@ void fill(const FillArgs& args) {
   visit_dtype(args.dtype, [&]<class S>(S) { launch(fill_elements<S>, walk.grid(), walk, args); });
 }
 
+template <class S>
+WEFT_GLOBAL void copy_band(const __grid_constant__ BandArgs args) {
+  const int64_t at = thread_index();
+  if (at >= args.matrices * args.rows * args.columns) return;
+  const int64_t row = at / args.columns;
+  const int64_t column = at - row * args.columns;
+  const int64_t diagonal = column - row % args.rows;
+  static_cast<S*>(args.y)[at] =
+      args.first <= diagonal && diagonal <= args.last
+          ? static_cast<const S*>(args.x.data)[args.start_of(row) + column * args.x.strides[2]]
+          : S{};
+}
+
+void band(const BandArgs& args) {
+  visit_dtype(args.dtype, [&]<class S>(S) {
+    launch(copy_band<S>, thread_each(args.matrices * args.rows * args.columns), args);
+  });
+}
+
 }  // namespace
 
-LayoutKernels layout_kernels() { return {copy, fill}; }
+LayoutKernels layout_kernels() { return {copy, fill, band}; }
 
 }  // namespace weft::cuda

@@ -4,10 +4,23 @@ namespace weft::cuda {
 namespace {
 
 template <class S>
+struct ElementWithGaps {
+  FoldArgs args;
+
+  WEFT_DEVICE Compute<S> operator()(Span<1> span) const {
+    const int64_t outer = span.offset / (args.count * args.inner);
+    const int64_t column = span.offset - (outer * args.count + span.category) * args.inner;
+    return read_one<S>(args.x, outer * args.outer_step + span.category * args.count_step + column);
+  }
+};
+
+template <class S>
 void fold(const FoldArgs& args) {
+  const RowLayout layout{args.outer, args.count, args.inner};
+  const bool has_gaps = args.count_step != args.inner || args.outer_step != args.count * args.inner;
   with_fold(args.fold, [&]<class Fold>(Fold) {
-    fold_rows<Compute<S>, Fold>({args.outer, args.count, args.inner}, Element<S>{args.x},
-                                args.result);
+    has_gaps ? fold_rows<Compute<S>, Fold>(layout, ElementWithGaps<S>{args}, args.result)
+             : fold_rows<Compute<S>, Fold>(layout, Element<S>{args.x}, args.result);
   });
 }
 

@@ -51,6 +51,11 @@ struct Log1p {
   template <class V> static WEFT_FORMULA V gradient(V dy, V x) { return dy / (V(1) + x); }
 };
 
+struct Square {
+  template <class V> static WEFT_FORMULA V value(V x) { return x * x; }
+  template <class V> static WEFT_FORMULA V gradient(V dy, V x) { return dy * (x + x); }
+};
+
 struct Sqrt {
   template <class V> static WEFT_FORMULA V value(V x) { return sqrt(x); }
   template <class V> static WEFT_FORMULA V gradient(V dy, V y) { return dy / (y + y); }
@@ -95,7 +100,7 @@ struct Sigmoid {
 
 // Compared this way round, so that NaN passes through.
 struct Relu {
-  template <class V> static WEFT_FORMULA V value(V x) { return select(x < V(0), V(0), x); }
+  template <class V> static WEFT_FORMULA V value(V x) { return larger(V(0), x); }
   template <class V> static WEFT_FORMULA V gradient(V dy, V y) { return select(y == V(0), y, dy); }
 };
 
@@ -197,7 +202,7 @@ struct Pow {
 
 // A NaN wins, and equal values share the gradient.
 struct Maximum {
-  template <class V> static WEFT_FORMULA V value(V a, V b) { return select(a > b, a, select(is_nan(a), a, b)); }
+  template <class V> static WEFT_FORMULA V value(V a, V b) { return select(is_nan(a), a, larger(a, b)); }
   template <class V> static WEFT_FORMULA V left(V dy, V a, V b) {
     return select(a < b, V(0), select(a == b, V(0.5) * dy, dy));
   }
@@ -205,7 +210,7 @@ struct Maximum {
 };
 
 struct Minimum {
-  template <class V> static WEFT_FORMULA V value(V a, V b) { return select(a < b, a, select(is_nan(a), a, b)); }
+  template <class V> static WEFT_FORMULA V value(V a, V b) { return select(is_nan(a), a, smaller(a, b)); }
   template <class V> static WEFT_FORMULA V left(V dy, V a, V b) { return Maximum::left(dy, b, a); }
   template <class V> static WEFT_FORMULA V right(V dy, V a, V b) { return Maximum::left(dy, a, b); }
 };
@@ -235,9 +240,13 @@ struct Where {
   template <class V> static WEFT_FORMULA V value(V condition, V a, V b) { return select(condition == V(0), b, a); }
 };
 
+struct WhereEqual {
+  template <class V> static WEFT_FORMULA V value(V a, V b, V kept) { return select(a == b, kept, V(0)); }
+};
+
 struct Clamp {
   template <class V> static WEFT_FORMULA V value(V x, V low, V high) {
-    return Minimum::value(Maximum::value(x, low), high);
+    return Minimum::value(high, Maximum::value(low, x));
   }
 };
 // clang-format on

@@ -17,7 +17,7 @@ struct Right { template <class F, class... V> static WEFT_FORMULA auto of(V... x
 template <class Member, class Function>
 void with_number(DType computed_in, const Function& function) {
   if constexpr (std::is_same_v<Member, Value>) {
-    if (computed_in == DType::I64) return function(int64_t{});
+    if (!is_floating(computed_in)) return function(int64_t{});
   }
   computed_in == DType::F64 ? function(double{}) : function(float{});
 }

@@ -36,4 +36,14 @@ constexpr int64_t safe_quotient(int64_t a, int64_t b) {
   return b == 0 ? 0 : b == -1 ? static_cast<int64_t>(0 - static_cast<std::uint64_t>(a)) : a / b;
 }
 
+/// Wraps round on overflow. A negative exponent gives the whole part of the power, and 0 of 0.
+constexpr std::int64_t whole_power(std::int64_t base, std::int64_t exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  std::uint64_t power = 1;
+  auto square = static_cast<std::uint64_t>(base);
+  for (auto bits = static_cast<std::uint64_t>(exponent); bits != 0; bits /= 2, square *= square)
+    power *= bits % 2 == 1 ? square : 1;
+  return static_cast<std::int64_t>(power);
+}
+
 }  // namespace weft

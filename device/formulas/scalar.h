@@ -16,6 +16,10 @@ using std::abs, std::ceil, std::cos, std::erf, std::erfc, std::exp, std::floor, 
     std::log, std::log1p, std::pow, std::rint, std::sin, std::sqrt, std::tan, std::tanh;
 
 WEFT_FORMULA int64_t fmod(int64_t a, int64_t b) { return safe_remainder(a, b); }
+WEFT_FORMULA int64_t pow(int64_t a, int64_t b) { return whole_power(a, b); }
+WEFT_FORMULA int64_t floor(int64_t x) { return x; }
+WEFT_FORMULA int64_t ceil(int64_t x) { return x; }
+WEFT_FORMULA int64_t rint(int64_t x) { return x; }
 
 /// a / b, for an `a` that is a multiple of `b`.
 template <class T>
@@ -25,6 +29,16 @@ WEFT_FORMULA T exact_quotient(T a, T b) {
   } else {
     return rint(a / b);
   }
+}
+
+template <class T>
+WEFT_FORMULA T larger(T a, T b) {
+  return a > b ? a : b;
+}
+
+template <class T>
+WEFT_FORMULA T smaller(T a, T b) {
+  return a < b ? a : b;
 }
 
 template <class T>

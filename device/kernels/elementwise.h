@@ -54,7 +54,7 @@ struct MapOperand {
 /// is contiguous, and may be one of the inputs.
 struct MapArgs {
   Shape shape;
-  DType computed_in;  ///< f32, f64 or i64
+  DType computed_in;  ///< f32, f64 or i64; or bool, which i64 may stand in for
   MapOperand inputs[3];
   DType dtype;  ///< of the output
   Output output;

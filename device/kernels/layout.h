@@ -25,9 +25,24 @@ struct FillArgs {
   }
 };
 
+/// Copies the diagonals from `first` to `last` of [matrices, rows, columns], and zeroes the rest.
+struct BandArgs {
+  DType dtype;
+  int64_t matrices, rows, columns;
+  int64_t first, last;
+  StridedInput x;
+  void* y;
+
+  /// Where a row starts in x. They are counted through all the matrices.
+  constexpr int64_t start_of(int64_t row) const {
+    return row / rows * x.strides[0] + row % rows * x.strides[1];
+  }
+};
+
 struct LayoutKernels {
   Kernel<CopyArgs> copy;
   Kernel<FillArgs> fill;
+  Kernel<BandArgs> band;
 };
 
 }  // namespace weft

@@ -13,7 +13,8 @@ struct FoldArgs {
   Fold fold;
   int64_t outer, count, inner;
   const void* x;
-  Output result;  ///< only sums accumulate
+  int64_t outer_step, count_step;  ///< the last axis that is longer than 1 has a step of 1
+  Output result;                   ///< only sums accumulate
 };
 
 /// Running sums of [outer, count, inner] along its middle axis.

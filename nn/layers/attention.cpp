@@ -40,7 +40,9 @@ Tensor GroupedQueryAttention::operator()(const Tensor& x,
     memory.keys = rotary(memory.keys, angles);
   }
   if (options.cache != nullptr) memory = options.cache->append(memory);
-  return o_proj(merge_heads(attention(queries, memory.keys, memory.values, options.attention)));
+  return o_proj(
+      merge_heads(attention(queries, memory.keys, memory.values,
+                            {options.causal, options.key_lengths, options.mask, options.scale})));
 }
 
 }  // namespace weft

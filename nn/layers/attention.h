@@ -33,7 +33,10 @@ struct SelfAttentionOptions {
   Tensor rotary_table{};
   /// If given, x continues what it holds, and is added to it.
   KeyValueCache* cache = nullptr;
-  AttentionOptions attention{.causal = true};
+  /// These are as in AttentionOptions.
+  bool causal = true;
+  Tensor key_lengths{}, mask{};
+  std::optional<double> scale{};
 };
 
 /// Self-attention on [batch, positions, width] in which groups of heads share their keys and values

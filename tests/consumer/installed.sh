@@ -11,3 +11,6 @@ echo '#include <weft/weft.h>' | c++ -std=c++20 -I"$work/prefix/include" -xc++ -M
 if grep -E '/(fmt|spdlog|hwy|oneapi|nlohmann|Random123|dlpack)/|intrin\.h|omp\.h|sentencepiece' "$work/headers"; then
   fail "<weft/weft.h> must not pull in those headers"
 fi
+
+# As the README has it, with none of the settings of ./run.
+env -u CUDAARCHS -u CMAKE_GENERATOR cmake -S "$root" -B "$work/plain" >/dev/null

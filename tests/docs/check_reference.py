@@ -20,6 +20,7 @@ INTERNAL = {
     "for_captures",
     "run_hooks",
     "versions_of",
+    "where_equal",
 }
 
 TYPE = re.compile(r"^(?:struct|class|enum class|using) (\w+)(?: [{:=])", re.MULTILINE)

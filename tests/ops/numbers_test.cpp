@@ -91,11 +91,64 @@ TEST_CASE("integer arithmetic is exact, and rounds as Python's does") {
         Ids{1, 2, -2, -1, 1, 0});
   CHECK(floor_divide(ids({7, -7, 7, -7, big}), ids({3, 3, -3, -3, 1})).to_vector<int64_t>() ==
         Ids{2, -3, -3, 2, big});
+  CHECK(floor(ceil(round(ids({big})))).item<int64_t>() == big);
+  CHECK(pow(ids({3, -2, 0, 2, -1}), ids({39, 3, 0, -1, -3})).to_vector<int64_t>() ==
+        Ids{4052555153018976267, -8, 1, 0, -1});
+  CHECK(pow(ids({4097}), 2).item<int64_t>() == 16785409);
+  CHECK(pow(ids({3}), 2.0).dtype() == DType::F32);
   CHECK(clamp(abs(-arange(5)), 1, 3).to_vector<int64_t>() == Ids{1, 1, 2, 3, 3});
   CHECK(cumsum(ids({big, 1, 1}), 0).to_vector<int64_t>() == Ids{big, big + 1, big + 2});
   CHECK(sort(ids({big, -2, big - 1})).values.to_vector<int64_t>() == Ids{-2, big - 1, big});
   CHECK(scatter_add(zeros({3}, {DType::I64}), 0, ids({2, 0, 2}), ids({big})).to_vector<int64_t>() ==
         Ids{big, 0, 2 * big});
+}
+
+TEST_CASE("reductions of integers are exact beyond 2^53") {
+  constexpr int64_t large = (int64_t{1} << 60) + 1;
+  const Tensor x = reshape(ids({large, 2, large + 2, -large}), {2, 2});
+  CHECK(max(x).item<int64_t>() == large + 2);
+  CHECK(min(x, 0).to_vector<int64_t>() == Ids{large, -large});
+  CHECK(sum(x).item<int64_t>() == large + 4);
+  CHECK(sum(x, 0, true).to_vector<int64_t>() == Ids{2 * large + 2, 2 - large});
+  CHECK(arange(3, {.device = default_device()}).dtype() == DType::I64);
+}
+
+TEST_CASE("masks combine on any length and layout, and compare with any number") {
+  const Tensor a = rand({37, 150}) < 0.5;
+  const Tensor b = transpose(rand({150, 37}) < 0.5);
+  const auto real = [](const Tensor& mask) { return to(mask, DType::F32); };
+  check_close(a && b, (real(a) * real(b)).to_vector<double>());
+  check_close(b || slice(a, 0, 3, 4),
+              maximum(real(b), real(slice(a, 0, 3, 4))).to_vector<double>());
+  check_close(!slice(a, 1, 1, -1), (1 - real(slice(a, 1, 1, -1))).to_vector<double>());
+  check_close(a > b, relu(real(a) - real(b)).to_vector<double>());
+  check_close(a == 257, Values(a.numel(), 0));
+  check_close(a > -1, Values(a.numel(), 1));
+}
+
+TEST_CASE("ops that read long rows with gaps where they lie equal those on a packed copy") {
+  const Threads threads(3);
+  const std::function<Tensor(const Tensor&)> ops[] = {
+      [](auto& x) { return sum(x); },
+      [](auto& x) { return sum(x, 0); },
+      [](auto& x) { return max(x, 1); },
+      [](auto& x) { return min(x, {0, 1}); },
+      [](auto& x) { return norm(x, {.axes = {0, 2}}); },
+      [](auto& x) { return x * flip(x, -1) + slice(x, 1, 0, 1); },
+      [](auto& x) { return index_select(x, 1, ids({0, 0})); },
+      [](auto& x) { return triu(x, 2); },
+      [](auto& x) { return logsumexp(x, 1); },
+      [](auto& x) { return hardmax(x, 0); }};
+  for (const Shape& shape : {Shape{1, 3, 17001}, Shape{1, 400, 135}, Shape{5, 5, 150}}) {
+    for (const DType dtype : {DType::F64, DType::BF16}) {
+      const Tensor gapped = slice(rand(shape, {dtype}), 2, 1, -2);
+      for (const Tensor& x : {gapped, permute(gapped, {0, 2, 1})}) {
+        for (const auto& op : ops) {
+          check_close(op(x), op(clone(x)).to_vector<double>(), dtype == DType::F64 ? 1e-12 : 1e-2);
+        }
+      }
+    }
+  }
 }
 
 TEST_CASE("dtypes combine as in PyTorch") {

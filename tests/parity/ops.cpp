@@ -74,7 +74,7 @@ Function op_named(const std::string& name) {
 #define LOCAL(function) {#function, adapted(function)},
   // clang-format off
   static const std::map<std::string, Function> ops{
-      WEFT_UNARY_OPS(OP) WEFT_BINARY_OPS(OP) WEFT_COMPARISONS(OP) WEFT_TERNARY_OPS(OP)
+      WEFT_UNARY_OPS(OP) WEFT_BINARY_OPS(OP) WEFT_COMPARISONS(OP) OP(where,) OP(clamp,)
       OP(leaky_relu,) OP(hardtanh,) OP(masked_fill,) OP(tril,) OP(triu,) OP(pad,) OP(clone,)
       OP(sum,) OP(mean,) OP(max,) OP(min,) OP(cumsum,) OP(argmax,) OP(argmin,) OP(topk,) OP(sort,)
       OP(gather,) OP(scatter_add,) OP(index_select,) OP(flip,) OP(unfold,)

@@ -9,7 +9,7 @@ import torch
 from bridge import TestCase, ask, differentiate
 from torch.nn import functional as F
 
-UNARY = ["neg", "abs", "sign", "floor", "ceil", "round", "exp", "log", "log1p", "sqrt", "rsqrt"]
+UNARY = ["neg", "abs", "sign", "floor", "ceil", "round", "exp", "log", "log1p", "square", "sqrt", "rsqrt"]
 UNARY += ["sin", "cos", "tan", "erf", "tanh", "sigmoid", "relu"]
 ACTIVATIONS = ["gelu", "gelu_tanh", "silu", "softplus"]
 BINARY = ["add", "sub", "mul", "div", "floor_divide", "mod", "pow", "minimum", "maximum"]
@@ -42,7 +42,7 @@ OTHER_VALUES = {
 OTHER_GRADIENTS = dict.fromkeys(  # at a bound the gradient passes
     ("clamp", "hardtanh"), lambda x, low, high: (x == low) | (x == high)
 )
-FLOATING_RESULTS = ("floor", "ceil", "round", "pow")  # even of integers
+
 
 
 def twin(name):
@@ -60,7 +60,8 @@ def elementwise_cases(dtype):
         defined = (b != 0) | dtype.is_floating_point | (name not in ("mod", "floor_divide"))
         yield name, a[defined], b[defined]
     for name, number in itertools.product(("pow", "mod", "floor_divide"), (2, -3, 0.5, -1.5)):
-        yield name, x, number
+        if dtype.is_floating_point or (name, number) != ("pow", -3):  # which PyTorch refuses
+            yield name, x, number
     yield from (("pow", x, 0), ("pow", 2, x), ("pow", 0.0, x))
     yield from (("clamp", x, *bounds) for bounds in ((-1, 2), (2, -1), (1, 1), (-0.5, 2.5)))
     yield from (("where", a > b, a, b), ("masked_fill", a, a > b, -3))
@@ -112,9 +113,8 @@ class Ops(TestCase):
     def test_each(self):
         for dtype in (torch.float32, torch.float64, torch.int64):
             for name, *arguments in (*elementwise_cases(dtype), *axis_cases(dtype)):
-                if dtype.is_floating_point or name not in FLOATING_RESULTS:
-                    with self.subTest(name, arguments=arguments):
-                        self.compare(name, arguments)
+                with self.subTest(name, arguments=arguments):
+                    self.compare(name, arguments)
 
 
 if __name__ == "__main__":

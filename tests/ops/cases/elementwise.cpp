@@ -106,6 +106,7 @@ struct Table {
   }
 
   void functions() {
+    unary("square", square, [](double x) { return x * x; });
     unary("abs", weft::abs, [](double x) { return std::abs(x); });
     unary("sign", sign, [](double x) { return x > 0 ? 1 : x < 0 ? -1 : x; });
     unary("floor", weft::floor, [](double x) { return std::floor(x); });

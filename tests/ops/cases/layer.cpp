@@ -190,7 +190,9 @@ struct Table {
     add({2, 3, 11}, {2, 3, 2}, {.stride = 2, .padding = 2, .dilation = 3});
     add({2, 4, 7}, {6, 2, 3}, {.padding = 1, .groups = 2});
     add({2, 4, 7}, {4, 1, 3}, {.stride = 2, .groups = 4});
+    add({2, 3, 12}, {3, 1, 2}, {.stride = 3, .padding = 1, .dilation = 2, .groups = 3});
     add({2, 19, 35}, {5, 19, 2}, {.padding = 1});
+    add({2, 33, 261}, {3, 33, 2}, {.padding = 1, .dilation = 2});
   }
 
   void recurrences() {
