@@ -17,6 +17,11 @@ struct NewestFirst {
   bool operator()(const XLink* a, const XLink* b) const { return a->sequence() > b->sequence(); }
 };
 
+/// The link on a result of `grad`, so that a penalty on it cannot count as a constant in silence.
+/// It has no inputs, which would keep the graph alive.
+constexpr std::string_view gradient_link = "grad";
+bool is_gradient(const XLink& link) { return link.name().data() == gradient_link.data(); }
+
 Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
   check_history("backward", result);
   WEFT_CHECK(result.requires_grad(),
@@ -41,6 +46,7 @@ Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
 /// What `backward` wants: every leaf's gradient, kept on the leaf.
 struct AllLeaves {
   static bool leads_to_goal(const XLink&) { return true; }
+  static bool may_lie_behind(const XLink&) { return true; }
   static Tensor* sum_for(const Tensor& leaf) {
     return leaf.requires_grad() ? &leaf.grad_slot() : nullptr;
   }
@@ -58,9 +64,12 @@ struct AllLeaves {
 class Chosen {
  public:
   Chosen(const Tensor& result, const Tensors& tensors) : tensors_(tensors), sums_(tensors.size()) {
+    for (const Tensor& x : tensors)
+      oldest_ = std::min(oldest_, x.link() ? x.link()->sequence() : 0);
     std::set<XLink*, NewestFirst> links;
     if (result.link()) links.insert(result.link().get());
     for (const XLink* link : links) {  // the links added are older, so the loop reaches them
+      if (!may_lie_behind(*link)) break;
       for (const XLink::Input& input : link->inputs()) {
         if (input.link) links.insert(input.link.get());
       }
@@ -69,13 +78,15 @@ class Chosen {
       const auto is_needed = [this](const XLink::Input& input) {
         return input.link ? leads_to_goal(*input.link) : sum_for(input.leaf) != nullptr;
       };
-      if (sum_for(**link) != nullptr || std::ranges::any_of((*link)->inputs(), is_needed)) {
+      if (sum_for(**link) != nullptr || (is_gradient(**link) && may_lie_behind(**link)) ||
+          std::ranges::any_of((*link)->inputs(), is_needed)) {
         needed_.insert(*link);
       }
     }
   }
 
   bool leads_to_goal(const XLink& link) const { return needed_.contains(&link); }
+  bool may_lie_behind(const XLink& link) const { return oldest_ < link.sequence(); }
   Tensor* sum_for(const Tensor& leaf) {
     return find([&](const Tensor& tensor) { return tensor.is(leaf); });
   }
@@ -109,6 +120,7 @@ class Chosen {
   const Tensors& tensors_;
   Tensors sums_;
   std::set<const XLink*> needed_;
+  std::uint64_t oldest_ = UINT64_MAX;  // of the tensors' links; 0 for a leaf
 };
 
 /// Runs links from the newest to the oldest, so each has all of its gradient when its turn comes.
@@ -169,6 +181,10 @@ class Pass {
   void take_turn(XLink& link, ResultGradient& gradient) {
     if (!link.hooks().empty()) apply_hooks(link, gradient);
     goal_.offer(link, gradient);
+    WEFT_CHECK(
+        !is_gradient(link) || !goal_.may_lie_behind(link),
+        "backward: Weft has no second derivatives, and the result depends on a gradient from "
+        "grad(); detach that to use it as a constant");
     sums_.clear();
     for (const XLink::Input& input : link.inputs()) sums_.push_back(sum_for(input));
     if (std::ranges::all_of(sums_, std::logical_not{}, &GradientSum::dense)) return;
@@ -212,13 +228,9 @@ Tensors grad(const Tensor& result, const Tensors& inputs, const BackwardOptions&
   Chosen goal(result, inputs);
   Pass(goal, options.retain_graph).run(result, options.upstream);
   Tensors gradients = goal.gradients();
-  // Without a link, a penalty on a gradient would count as a constant in silence.
   for (Tensor& gradient : gradients) {
-    gradient = record(detach(gradient), {.name = "grad", .inputs = {result}}, [](BackwardStep&) {
-      fail(
-          "backward: Weft has no second derivatives, and the result depends on a gradient from "
-          "grad(); detach that to use it as a constant");
-    });
+    gradient = detach(gradient);
+    if (grad_enabled()) XLink::attach(gradient, {.name = gradient_link, .inputs = {Tensor()}}, {});
   }
   return gradients;
 }

@@ -1,7 +1,10 @@
 #include <weft/autograd/backward_step.h>
 #include <weft/autograd/custom.h>
+#include <weft/autograd/observer.h>
 #include <weft/core/check.h>
 #include <weft/device/launch.h>
+
+#include <algorithm>
 
 namespace weft {
 namespace {
@@ -31,8 +34,17 @@ Tensor custom_op(const std::string& name, const Tensors& inputs, const CustomFor
   for (const Tensor& input : inputs) detached.push_back(input.defined() ? detach(input) : input);
   const std::vector<std::uint64_t> versions = versions_of(inputs);
   Tensors saved;
-  const Tensor result = forward(detached, saved);
-  WEFT_CHECK(result.defined(), "{}: the forward function returned no tensor", name);
+  Tensor result;
+  const auto run = [&] {
+    result = forward(detached, saved);
+    WEFT_CHECK(result.defined(), "{}: the forward function returned no tensor", name);
+    return Tensors{result};
+  };
+  if (ops_are_observed()) {
+    observe({.name = name, .inputs = pointers_to(inputs), .axes = {}, .is_custom = true}, run);
+  } else {
+    run();
+  }
   WEFT_CHECK(versions_of(inputs) == versions, "{}: the forward function changed an input in place",
              name);
   WEFT_CHECK(
@@ -40,6 +52,13 @@ Tensor custom_op(const std::string& name, const Tensors& inputs, const CustomFor
       "{}: the forward function uses a tensor that requires a gradient and is not among its inputs",
       name);
   if (!is_floating(result.dtype())) return result;
+
+  // A link can be a view only of its first input.
+  const auto is_viewed = [&](const Tensor& x) {
+    return needs_grad(x) && &x.storage() == &result.storage();
+  };
+  if (!inputs.empty() && std::any_of(inputs.begin() + 1, inputs.end(), is_viewed))
+    result = launch::clone(result);
 
   const auto lasting_name = std::make_shared<const std::string>(name);
   return record(

@@ -7,8 +7,6 @@
 namespace weft {
 namespace {
 
-bool is_given(const Tensor* x) { return x != nullptr && x->defined(); }
-
 bool holds_nan(const Tensor& x) {
   if (!x.defined() || !is_floating(x.dtype()) || x.device() == Device::meta()) return false;
   const Tensor largest = empty({}, {compute_dtype(x.dtype()), x.device()});
@@ -41,6 +39,8 @@ void DetectNan::after(const OpCall& call, const Tensors& results) {
     }
     return false;
   };
+  if (call.name == "copy_into" && !call.is_backward && !holds_nan(*call.inputs[1]))
+    return;  // likewise
   for (const Tensor& result : results) {
     if (!result.defined() || is_view(result) || !holds_nan(result)) continue;
     std::string inputs;

@@ -1,4 +1,5 @@
 #include <weft/autograd/hooks.h>
+#include <weft/autograd/recompute.h>
 #include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 
@@ -11,6 +12,7 @@ void HookHandle::remove() const {
 HookHandle add_gradient_hook(const Tensor& x, GradientHook hook) {
   WEFT_CHECK(x.requires_grad(), "add_gradient_hook: the tensor of shape {} requires no gradient",
              x.shape());
+  if (detail::is_running_again()) return {};  // the first run has added it
   GradientHooks& hooks = x.link() ? x.link()->hooks() : x.hooks();
   std::erase_if(hooks, [](const auto& earlier) { return !*earlier; });
   return {hooks.emplace_back(std::make_shared<GradientHook>(std::move(hook)))};

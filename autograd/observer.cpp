@@ -10,7 +10,14 @@ thread_local std::vector<OpObserver*>* observers = nullptr;
 
 }  // namespace
 
-OpObserver::OpObserver() {
+std::vector<const Tensor*> pointers_to(const Tensors& tensors) {
+  std::vector<const Tensor*> pointers;
+  pointers.reserve(tensors.size());
+  for (const Tensor& x : tensors) pointers.push_back(&x);
+  return pointers;
+}
+
+OpObserver::OpObserver(bool looks_inside) : looks_inside_(looks_inside) {
   if (observers == nullptr) observers = new std::vector<OpObserver*>;
   observers->push_back(this);
 }
@@ -35,7 +42,7 @@ void observe(const OpCall& call, const std::function<Tensors()>& op) {
   for (OpObserver* observer : *observers) {
     if (observer->is_in_op_) continue;
     told.push_back(observer);
-    observer->is_in_op_ = true;
+    observer->is_in_op_ = !(call.is_custom && observer->looks_inside_);
   }
   for (OpObserver* observer : told) observer->before(call);
   const Tensors results = op();

@@ -25,13 +25,19 @@ struct OpInputs : std::span<const Tensor* const> {
   OpInputs(const std::vector<const Tensor*>& list) : span(list) {}
 };
 
+std::vector<const Tensor*> pointers_to(const Tensors& tensors);
+
 struct OpCall {
   std::string_view name;
   OpInputs inputs;
   AxisRule axes;
   /// A link's backward step: it lists no inputs, and its results are gradients.
   bool is_backward = false;
+  /// A user's own op, whose body may be made of others.
+  bool is_custom = false;
 };
+
+inline bool is_given(const Tensor* input) { return input != nullptr && input->defined(); }
 
 /// While it lives, it is told of each op on the thread that made it, but not of those that an op
 /// is made of.
@@ -41,7 +47,8 @@ class OpObserver {
   OpObserver& operator=(const OpObserver&) = delete;
 
  protected:
-  OpObserver();
+  /// One that looks inside is told of a custom op, and of the ops that it is made of too.
+  explicit OpObserver(bool looks_inside = false);
   virtual ~OpObserver();
 
   virtual void before(const OpCall&) {}
@@ -52,7 +59,7 @@ class OpObserver {
   friend bool ops_are_observed();
   friend void observe(const OpCall& call, const std::function<Tensors()>& op);
 
-  bool is_in_op_ = false;
+  bool looks_inside_, is_in_op_ = false;
 };
 
 bool ops_are_observed();

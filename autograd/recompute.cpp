@@ -5,45 +5,55 @@
 #include <weft/core/random_position.h>
 #include <weft/core/storage.h>
 
-#include <map>
+#include <algorithm>
+#include <atomic>
+#include <utility>
 
 namespace weft {
 namespace {
 
-/// What a block reads that it has not made.
+thread_local bool running_again = false;
+
+/// One reading of a tensor that a block has not made.
 struct Source {
   std::weak_ptr<const Storage> storage;
   std::uint64_t version;
+  int64_t offset;
+  Strides strides;
   std::string reader;
+
+  bool is_same(const Source& other) const {
+    return storage.lock() == other.storage.lock() && offset == other.offset &&
+           strides == other.strides;
+  }
 };
 
-class SourceFinder : OpObserver {
+/// One run of a block.
+class Run : OpObserver {
  public:
-  SourceFinder() = default;
-
-  /// Those that outlive the block.
-  std::vector<Source> sources() const {
-    std::vector<Source> found;
-    for (const auto& [storage, source] : seen_) {
-      if (source && !storage.expired()) found.push_back(*source);
-    }
-    return found;
+  Run(std::uint64_t block, bool again)
+      : OpObserver(true),
+        outer_block_(std::exchange(Storage::current_block, block)),
+        outer_again_(std::exchange(running_again, again)) {}
+  ~Run() override {
+    Storage::current_block = outer_block_;
+    running_again = outer_again_;
   }
+
+  std::vector<Source> sources;
 
  private:
   void before(const OpCall& call) override {
     for (const Tensor* input : call.inputs) {
-      if (input == nullptr || !input->defined()) continue;
-      const std::weak_ptr<const Storage> storage = input->storage().weak_from_this();
-      seen_.try_emplace(storage, Source{storage, input->version(), std::string(call.name)});
+      if (!is_given(input) || input->storage().made_in_block == Storage::current_block) continue;
+      sources.push_back({input->storage().weak_from_this(), input->version(), input->offset(),
+                         input->strides(), std::string(call.name)});
     }
   }
+  void after(const OpCall&, const Tensors&) override {}
 
-  void after(const OpCall&, const Tensors& results) override {
-    for (const Tensor& result : results) seen_.try_emplace(result.storage().weak_from_this());
-  }
-
-  std::map<std::weak_ptr<const Storage>, std::optional<Source>, std::owner_less<>> seen_;
+  std::uint64_t outer_block_;
+  bool outer_again_;
 };
 
 /// The links of a block's first run all hold this, and have no saved tensors until one is needed.
@@ -53,29 +63,35 @@ class Recomputation {
       : block_(std::move(block)), random_(random_state(device)) {}
 
   static Tensor run_first(const std::shared_ptr<Recomputation>& self) {
-    const SourceFinder finder;
+    Run run(self->id_, false);
     const auto refill = std::make_shared<std::function<void()>>([self] { self->run_again(); });
     const XLink::Listener listener([&](const std::shared_ptr<XLink>& link) {
       self->links_.emplace_back(link);
       link->drop_saved(refill);
     });
     Tensor result = self->block_();
-    self->sources_ = finder.sources();
+    self->sources_ = std::move(run.sources);
     return result;
   }
 
  private:
+  static void check_source(bool holds, const Source& source,
+                           std::string_view change = "replaced; pass it as an argument") {
+    WEFT_CHECK(holds, "backward: a tensor that {} read in a recomputed block has since been {}",
+               source.reader, change);
+  }
+
   void run_again() const {
-    for (const auto& [storage, version, reader] : sources_) {
-      const auto alive = storage.lock();
-      WEFT_CHECK(alive && alive->version == version,
-                 "backward: a tensor that {} read in a recomputed block has since been {}", reader,
-                 alive ? "changed in place" : "replaced; pass it as an argument");
+    for (const Source& source : sources_) {
+      const auto alive = source.storage.lock();
+      check_source(alive != nullptr, source);
+      check_source(alive->version == source.version, source, "changed in place");
     }
     const UseDevice device(default_device_);
     const UseModes modes({.grad_enabled = true, .training = training_});
     const RandomScope random = RandomScope::repeating(random_);
     std::vector<std::shared_ptr<XLink>> twins;
+    Run run(id_, true);
     {
       const XLink::Listener listener(
           [&](const std::shared_ptr<XLink>& link) { twins.push_back(link); });
@@ -83,6 +99,14 @@ class Recomputation {
     }
     constexpr const char* differs = "backward: a recomputed block did not run the same ops again";
     WEFT_CHECK(twins.size() == links_.size(), "{}", differs);
+    // What the first run alone read, to fill a cache, is passed over.
+    auto earlier = sources_.begin();
+    for (const Source& source : run.sources) {
+      earlier = std::find_if(earlier, sources_.end(),
+                             [&](const Source& other) { return source.is_same(other); });
+      check_source(earlier != sources_.end(), source);
+      ++earlier;
+    }
     for (std::size_t i = 0; i < twins.size(); ++i) {
       const auto link = links_[i].lock();
       WEFT_CHECK(!link || link->take_saved_from(*twins[i]), "{}: {} differs", differs,
@@ -90,6 +114,9 @@ class Recomputation {
     }
   }
 
+  static inline std::atomic<std::uint64_t> made_ = 0;
+
+  std::uint64_t id_ = ++made_;
   std::function<Tensor()> block_;
   RandomState random_;
   bool training_ = training();
@@ -99,6 +126,8 @@ class Recomputation {
 };
 
 }  // namespace
+
+bool detail::is_running_again() { return running_again; }
 
 Tensor detail::recompute(std::function<Tensor()> block, Device device) {
   // A block inside another is run again with that one.

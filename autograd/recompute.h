@@ -8,7 +8,9 @@ namespace weft {
 
 namespace detail {
 Tensor recompute(std::function<Tensor()> block, Device device);
-}
+/// Whether this thread is in a block's second run.
+bool is_running_again();
+}  // namespace detail
 
 /// `block(x, more...)`, but its ops save nothing for backward, which runs it again instead, with
 /// the same random numbers. That trades time for memory, and changes no gradient.

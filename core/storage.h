@@ -25,6 +25,9 @@ struct Storage : std::enable_shared_from_this<Storage> {
   std::uint64_t histories = 0;
   /// The id of the Capture that was recording when this was made, or 0.
   std::uint64_t made_in_capture = 0;
+  /// The id of the recomputed block that this thread is in, or 0; and what it was at the making.
+  static inline thread_local std::uint64_t current_block = 0;
+  std::uint64_t made_in_block = current_block;
 };
 
 }  // namespace weft

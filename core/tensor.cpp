@@ -119,6 +119,8 @@ void Tensor::start_new_history() const {
   impl_->history = ++storage().histories;
 }
 
+int64_t Tensor::offset() const { return impl().offset; }
+
 bool Tensor::has_outdated_history() const { return impl().history != storage().histories; }
 
 Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t shift) const {

@@ -104,6 +104,8 @@ class Tensor {
   /// The same storage seen another way, with no link. `shift` moves the first element.
   Tensor view(const Shape& shape, const Strides& strides, int64_t shift = 0) const;
   Storage& storage() const;
+  /// Of the first element in the storage, in elements.
+  int64_t offset() const;
   std::uint64_t version() const;
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
   /// The same for two handles exactly if one `is` the other.

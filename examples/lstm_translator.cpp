@@ -3,6 +3,7 @@
 // Usage: weft-lstm-translator TRAIN.en TRAIN.de EPOCHS < test.en > test.de
 #include <weft/weft.h>
 
+#include <cstdlib>
 #include <iostream>
 
 using namespace weft;
@@ -56,7 +57,8 @@ struct Translator {
 };
 
 int main(int argc, char** argv) try {
-  if (argc != 4) throw Error("usage: weft-lstm-translator SOURCE TARGET EPOCHS < text");
+  const int epochs = argc == 4 ? std::atoi(argv[3]) : 0;
+  if (epochs < 1) throw Error("usage: weft-lstm-translator SOURCE TARGET EPOCHS < text");
   const ParallelText text = ParallelText::read(argv[1], argv[2]);
   std::vector<std::string> lines = text.sources;
   lines.insert(lines.end(), text.targets.begin(), text.targets.end());
@@ -67,7 +69,7 @@ int main(int argc, char** argv) try {
   const Translator model{params.root(), vocabulary.size(), 256};
   AdamW optimizer(params, {.lr = inverse_sqrt(3e-3, 300), .clip = 1});
   train(optimizer, batches, [&](const PairBatch& batch) { return model.loss(batch); },
-        {.epochs = std::stoi(argv[3])});
+        {.epochs = epochs});
 
   const SearchOptions search{.beam = 4, .banned = {vocabulary.byte_id('\n')}};
   LineReader input(File::standard_input());

@@ -21,16 +21,16 @@ Tensor copy_into_part(const Tensor& destination, const Tensor& source, bool keep
   WEFT_CHECK(!shows_a_leaf(destination),
              "{}: the tensor of shape {} requires a gradient; detach it, or use NoGrad", copy_op,
              destination.shape());
+  if (grad_enabled()) check_history(copy_op, source);
   const bool linked =
       is_floating(destination.dtype()) && (needs_grad(destination) || needs_grad(source));
   Tensor values = &source.storage() == &destination.storage() ? clone(source)
                                                               : to(source, destination.device());
+  if (grad_enabled() && (keeps_the_rest || !linked)) check_history(copy_op, destination);
   if (!linked) {
     launch::copy(part, values);
     return destination;
   }
-  if (keeps_the_rest) check_history(copy_op, destination);
-  check_history(copy_op, values);
   values = to(values, destination.dtype());
   launch::copy(part, values);
   const Tensor before = take_history(destination);
@@ -49,9 +49,11 @@ Tensor copy_into_part(const Tensor& destination, const Tensor& source, bool keep
 
 void fill(const Tensor& destination, double value) {
   observed("fill", {&destination}, same_axes, [&] {
-    WEFT_CHECK(!needs_grad(destination),
-               "fill: the tensor of shape {} requires a gradient; detach it, or use NoGrad",
-               destination.shape());
+    WEFT_CHECK(
+        !needs_grad(destination),
+        "fill: the tensor of shape {} requires a gradient; detach it, or use NoGrad or copy_into",
+        destination.shape());
+    if (grad_enabled()) check_history("fill", destination);
     const DType dtype = destination.dtype();
     const double limit = std::ldexp(1, static_cast<int>(8 * size_of(dtype) - 1));
     WEFT_CHECK(!is_integer(dtype) || (value >= -limit && value < limit), "fill: {} cannot hold {}",

@@ -9,13 +9,6 @@
 namespace weft {
 namespace {
 
-std::vector<const Tensor*> pointers_to(const Tensors& tensors) {
-  std::vector<const Tensor*> pointers;
-  pointers.reserve(tensors.size());
-  for (const Tensor& x : tensors) pointers.push_back(&x);
-  return pointers;
-}
-
 Tensor joined(std::string_view op, const Tensors& parts, int axis) {
   WEFT_CHECK(!parts.empty(), "{}: there is nothing to join", op);
   const Tensor& first = parts.front();

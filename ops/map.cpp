@@ -72,6 +72,12 @@ Tensor Map::make_result(DType dtype) {
     for (int i = 0; i < count_; ++i)
       args_.inputs[i].strides = args_.inputs[i].strides.permuted(*order_);
   }
+  if (dtype == DType::Bool && is_narrow(args_.dtype)) {  // so that full(0.1) == 0.1
+    visit_dtype(args_.dtype, [&]<class S>(S) {
+      for (MapOperand& input : args_.inputs)
+        input.constant.real = converted<double>(converted<S>(input.constant.real));
+    });
+  }
   args_.dtype = dtype;
   args_.output = {result.mutable_bytes()};
   return result;

@@ -26,7 +26,7 @@ struct Track {
 /// Follows the streamed axis through the ops of one trial.
 class Tracker : OpObserver {
  public:
-  Tracker(const Tensors& inputs, int axis, int64_t length) : length_(length) {
+  Tracker(const Tensors& inputs, int axis, int64_t length) : OpObserver(true), length_(length) {
     for (const Tensor& x : inputs) follow(x, {from_end(x, axis)});
   }
 
@@ -34,19 +34,20 @@ class Tracker : OpObserver {
     for (Storage* storage : guarded_) storage->before_access = nullptr;
   }
 
-  int result_axis(const Tensor& result) const {
+  Track result_track(const Tensor& result) const {
     const std::optional<Track> track = track_of(result);
     if (!track) fail("the result does not come from the inputs");
     WEFT_CHECK(result.size(track->axis) == track->run * length_,
                "a reshape leaves the positions interleaved in the result");
-    return track->axis;
+    return *track;
   }
 
  private:
-  void before(const OpCall& call) override { call_ = &call; }
+  void before(const OpCall& call) override { call_ = call.is_custom ? nullptr : &call; }
 
   void after(const OpCall& call, const Tensors& results) override {
     call_ = nullptr;
+    if (call.is_custom) return;
     WEFT_CHECK(!call.is_backward, "it runs backward");
     if (call.inputs.empty() && call.axes(0, -1) == -1)
       constants_[&results[0].storage()] = {results[0], results[0].version()};
@@ -65,8 +66,6 @@ class Tracker : OpObserver {
       check_same_everywhere(call, input, common->axis);
     for (const Tensor& result : results) follow(result, *common);
   }
-
-  static bool is_given(const Tensor* x) { return x != nullptr && x->defined(); }
 
   Track carried(const OpCall& call, int input, Track track, const Tensor& result) const {
     const Tensor& x = *call.inputs[input];
@@ -132,9 +131,12 @@ class Tracker : OpObserver {
   std::vector<Storage*> guarded_;
 };
 
+/// Trials have these lengths, and share the positions of the shorter.
+constexpr int64_t shorter_trial = 3, longer_trial = 5;
+
 struct Trial {
-  int result_axis;
-  Tensor first;  ///< the result's first index along that axis
+  Track track;
+  Tensor shared;  ///< the result at those positions
 };
 
 /// A GPU reports bad input late, and what a refused trial did must not surface in later work.
@@ -151,18 +153,22 @@ Tensor with_own_faults(const std::function<Tensor()>& trial, Device device) {
 
 Trial try_on(const Pulsed::Function& function, const Tensors& examples, int axis, int64_t length) {
   const NoGrad no_grad;
-  const RandomScope random = RandomScope::repeating(random_state(examples[0].device()));
   Tensors inputs;
   for (const Tensor& x : examples) {
-    const Shape shape = x.shape().with(x.shape().resolve_axis("in_pulses", axis), length);
-    inputs.push_back(x.size(axis) > 0 ? clone(expand(slice(x, axis, 0, 1), shape))
-                                      : zeros(shape, x.options()));
+    const int resolved = x.shape().resolve_axis("in_pulses", axis);
+    const int64_t last = x.size(axis) - 1;
+    Tensors samples;  // the first, the middle and the last, over again
+    for (int64_t i = 0; i < length; ++i) {
+      samples.push_back(last >= 0 ? select(x, axis, i % 3 * last / 2)
+                                  : zeros(x.shape().without(resolved), x.options()));
+    }
+    inputs.push_back(stack(samples, resolved));
   }
   const Tracker tracker(inputs, axis, length);
   const Tensor result = with_own_faults([&] { return function(inputs); }, inputs[0].device());
-  const int result_axis = tracker.result_axis(result);
-  return {result_axis,
-          result.view(result.shape().with(result.rank() + result_axis, 1), result.strides())};
+  const Track track = tracker.result_track(result);
+  const Shape shared = result.shape().with(result.rank() + track.axis, shorter_trial * track.run);
+  return {track, result.view(shared, result.strides())};
 }
 
 /// Up to rounding, which differs with the size of a product.
@@ -186,17 +192,26 @@ bool agree(const Tensor& a, const Tensor& b) {
 Pulsed::Pulsed(Function function, const Tensors& examples, int axis)
     : function_(std::move(function)) {
   WEFT_CHECK(!examples.empty(), "in_pulses: there is no input to stream");
+  random_ = random_state(examples[0].device());
   synchronize(examples[0].device());
   try {
     // Two lengths, so that a function cannot fit by chance, nor use the length as a number.
-    const Trial shorter = try_on(function_, examples, axis, 2);
-    const Trial longer = try_on(function_, examples, axis, 5);
-    WEFT_CHECK(shorter.result_axis == longer.result_axis && agree(shorter.first, longer.first),
+    Trial shorter = try_on(function_, examples, axis, shorter_trial);
+    shorter.shared = clone(shorter.shared);  // the function may reuse its result's memory
+    const RandomScope random = RandomScope::repeating(random_);
+    const Trial longer = try_on(function_, examples, axis, longer_trial);
+    WEFT_CHECK(shorter.track == longer.track && agree(shorter.shared, longer.shared),
                "the result depends on the length of a pulse");
-    result_axis_ = shorter.result_axis;
+    result_axis_ = shorter.track.axis;
   } catch (const Error& error) {
     fail("cannot stream along axis {} of shape {}: {}", axis, examples[0].shape(), error.what());
   }
+}
+
+Tensor Pulsed::operator()(const Tensors& pulse) const {
+  // What is drawn for all positions alike is the same in each pulse.
+  const RandomScope random = RandomScope::repeating(random_);
+  return function_(pulse);
 }
 
 Tensor in_pulses(const Pulsed::Function& function, const Tensors& inputs, int axis, int64_t pulse) {
@@ -207,18 +222,14 @@ Tensor in_pulses(const Pulsed::Function& function, const Tensors& inputs, int ax
     WEFT_CHECK(x.size(axis) == length, "in_pulses: shapes {} and {} differ along axis {}",
                inputs[0].shape(), x.shape(), axis);
   }
-  const RandomState start = random_state(inputs[0].device());
   Tensors results;
   for (int64_t begin = 0; begin == 0 || begin < length; begin += pulse) {
     Tensors part;
     for (const Tensor& x : inputs)
       part.push_back(slice(x, axis, begin, begin + std::min(pulse, length - begin)));
-    // What is drawn for all positions alike is the same in each pulse.
-    const auto again = [&] {
-      const RandomScope random = RandomScope::repeating(start);
-      return pulsed(part);
-    };
-    results.push_back(begin == 0 ? pulsed(part) : again());
+    const Tensor result = pulsed(part);
+    results.push_back(result.is_own_block() ? result
+                                            : clone(result));  // or it may be written again
   }
   return concat(results, pulsed.result_axis());
 }

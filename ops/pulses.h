@@ -1,6 +1,7 @@
 // Streaming: running a function on a few positions at a time, for the whole tensor's result.
 #pragma once
 
+#include <weft/core/random_position.h>
 #include <weft/core/tensor.h>
 
 #include <functional>
@@ -12,18 +13,19 @@ class Pulsed {
  public:
   using Function = std::function<Tensor(const Tensors&)>;
 
-  /// Tries the function on a few copies of the first position of `examples`, following the axis
+  /// Tries the function on a few positions of `examples`, following the axis
   /// through each op. Throws, naming the op, if one mixes values along it or depends on where in it
   /// they are. The function must keep no state, and run the same ops whatever the values.
   Pulsed(Function function, const Tensors& examples, int axis);
 
   /// Results for consecutive pulses, joined along `result_axis()`, are the result for all at once.
-  Tensor operator()(const Tensors& pulse) const { return function_(pulse); }
+  Tensor operator()(const Tensors& pulse) const;
   /// Counted from the end.
   int result_axis() const { return result_axis_; }
 
  private:
   Function function_;
+  RandomState random_;
   int result_axis_;
 };
 

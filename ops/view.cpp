@@ -211,10 +211,12 @@ Tensor unfold(const Tensor& x, int axis, int64_t size, int64_t step, int64_t dil
                    .inputs = {x},
                    .parameters = {{"axis", resolved}, {"size", size}, {"step", step}}},
                   [=](BackwardStep& pass) {
-                    // Windows overlap, but their first elements do not, nor their second ones.
+                    // Windows may overlap, but no window itself, nor the same place in each.
                     const Tensor sums = windows(pass.running_sum(0));
-                    for (int64_t i = 0; i < size; ++i)
-                      add_to_view(select(sums, -1, i), select(pass.upstream(), -1, i));
+                    if (step > (size - 1) * dilation) return add_to_view(sums, pass.upstream());
+                    const int shorter = sums.size(resolved) < size ? resolved : -1;
+                    for (int64_t i = 0; i < sums.size(shorter); ++i)
+                      add_to_view(select(sums, shorter, i), select(pass.upstream(), shorter, i));
                   });
   });
 }

@@ -17,7 +17,7 @@ target_include_directories(weft-suites PUBLIC . "${WEFT_INCLUDE_DIR}")
 target_include_directories(weft-suites SYSTEM PUBLIC "${WEFT_RANDOM123_INCLUDE_DIR}" "${WEFT_DLPACK_INCLUDE_DIR}")
 target_compile_options(weft-suites PRIVATE -O1)  # the time is spent in the library
 target_link_libraries(weft-suites PUBLIC
-  fmt::fmt doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX PkgConfig::weft_highway)
+  fmt::fmt doctest::doctest nlohmann_json::nlohmann_json OpenMP::OpenMP_CXX)
 add_executable(weft-tests)
 target_link_libraries(weft-tests PRIVATE weft-suites weft::weft)
 

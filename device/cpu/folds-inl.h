@@ -22,6 +22,11 @@ HWY_INLINE Vec<T> fold_lanes(Vec<T> x) {
 template <class Fold, class T>
 HWY_INLINE T fold_run(const T* x, int64_t count) {
   using V = Vec<T>;
+  if (count < V::lanes) {  // too few to pay for a fold across lanes
+    V total(Fold::identity);
+    for (int64_t i = 0; i < count; ++i) total = Fold::merge(total, Fold::term(V(x[i])));
+    return first_lane(total);
+  }
   constexpr int chains = 4;
   V part[chains] = {V(Fold::identity), V(Fold::identity), V(Fold::identity), V(Fold::identity)};
   int64_t at = 0;

@@ -81,8 +81,7 @@ HWY_INLINE void for_each_index(const AxisIndexArgs& given, const Body& given_bod
     const Strides& steps = args.ids.strides;
     const auto id_at = [&](int64_t o, int64_t c, int64_t i) WEFT_INLINED {
       const int64_t id = *as<int64_t>(args.ids.data, o * steps[0] + c * steps[1] + i * steps[2]);
-      return checked(id, args.size, Fault::Kind::AxisIndex, args.op,
-                     (o * args.count + c) * args.inner + i);
+      return checked(id, args.size, Fault::Kind::AxisIndex, args.op, args.place_of(o, c, i));
     };
     for (int64_t o = outers.begin; o < outers.end; ++o) {
       if (args.inner == 1) {

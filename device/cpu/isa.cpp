@@ -1,6 +1,7 @@
 #include <fmt/ranges.h>
 #include <hwy/targets.h>
 #include <weft/core/check.h>
+#include <weft/device/cpu/backend.h>
 #include <weft/device/cpu/isa.h>
 #include <weft/device/cpu/onednn.h>
 
@@ -31,7 +32,6 @@ std::string choose_isa() {
   const auto found = std::ranges::find(names, forced);
   WEFT_CHECK(found != names.end(), "WEFT_ISA={} is not available on this machine, which has {}",
              forced, fmt::join(names, ", "));
-  hwy::DisableTargets(targets()[found - names.begin()] - 1);  // better targets have lower bits
   cpu::limit_onednn_to(*found);
   return *found;
 }
@@ -47,6 +47,11 @@ std::vector<std::string> supported_isas() {
 const std::string& active_isa() {
   static const std::string chosen = choose_isa();
   return chosen;
+}
+
+void cpu::dispatch_to_active_isa() {
+  const auto active = std::ranges::find(targets(), active_isa(), name_of);
+  if (active != targets().begin()) hwy::DisableTargets(*active - 1);  // better ones have lower bits
 }
 
 }  // namespace weft

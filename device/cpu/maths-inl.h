@@ -169,20 +169,21 @@ HWY_INLINE Floats pow_of_positive(Floats a, Floats b) {
 }
 
 HWY_INLINE Floats pow(Floats a, Floats b) {
-  const Floats first(first_lane(b));
-  if (all<float>(b == first)) {  // the commonest powers, exactly
-    if (first_lane(b) == 1) return a;
-    if (first_lane(b) == 2) return a * a;
-    if (first_lane(b) == 3) return a * a * a;
-  }
-  if (!HWY_NATIVE_FMA || !all<float>(abs(a) + abs(b) < Floats(infinity)))
+  // The C library's whole powers of whole numbers are exact.
+  const auto are_whole = hn::And(hn::And(floor(a) == a, floor(b) == b), abs(a) > Floats(1));
+  if (!HWY_NATIVE_FMA || !all<float>(hn::AndNot(are_whole, abs(a) + abs(b) < Floats(infinity))))
     return each_lane(a, b, ::powf);
+  const Floats low_power =
+      a * select(b > Floats(1), a, Floats(1)) * select(b > Floats(2), a, Floats(1));
+  const auto is_low = hn::And(floor(b) == b, abs(b - Floats(2)) < Floats(2));
+  if (all<float>(is_low)) return low_power;
   const Floats of_zero =
       select(b > Floats(0), Floats(0), select(b < Floats(0), Floats(infinity), Floats(1)));
   const Floats size = select(a == Floats(0), of_zero, pow_of_positive(abs(a), b));
   const Floats half = b * Floats(0.5);
   const Floats of_whole = select(floor(half) == half, size, Floats(hn::CopySign(size.raw, a.raw)));
-  return select(floor(b) == b, of_whole, select(a < Floats(0), Floats(NAN), size));
+  return select(is_low, low_power,
+                select(floor(b) == b, of_whole, select(a < Floats(0), Floats(NAN), size)));
 }
 
 // f64 maths is the C library's, a lane at a time: it is there to be trusted, not to be fast.

@@ -68,6 +68,8 @@ HWY_INLINE void sort_entries(Bits* entries, int64_t count) {
       }
       return;
     }
+  } else if (count <= few || HWY_TARGET >= HWY_EMU128) {  // where Highway's takes no such keys
+    return std::sort(entries, entries + count);
   }
   thread_local const hwy::Sorter sort;
   sort(entries, count, hwy::SortAscending());

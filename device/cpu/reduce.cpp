@@ -12,7 +12,8 @@ namespace {
 template <class Fold, class T>
 void fold_block(const T* x, int64_t count, int64_t step, int64_t width, Output to) {
   // By halves, so that rounding error grows with the logarithm of the count.
-  if (const int64_t most_in_one_go = width == 1 ? 4096 : 512; count > most_in_one_go) {
+  if (const int64_t most_in_one_go = width == 1 ? 256 * Vec<T>::lanes : 512;
+      count > most_in_one_go) {
     T pair[2];
     std::optional<Scratch<T>> rows;
     T* halves = width == 1 ? pair : rows.emplace(2 * width).data();

@@ -94,7 +94,8 @@ struct Place {
   WEFT_DEVICE int64_t id(const AxisIndexArgs& args, FaultRecord* faults) const {
     const auto value = in<int64_t>(args.ids, count);
     if (value >= 0 && value < args.size) return value;
-    report(faults, {Fault::Kind::AxisIndex, args.op, thread_index(), value, args.size});
+    report(faults,
+           {Fault::Kind::AxisIndex, args.op, args.place_of(outer, count, inner), value, args.size});
     return -1;
   }
 };

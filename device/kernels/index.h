@@ -29,6 +29,12 @@ struct AxisIndexArgs {
   int64_t outer, count, inner, size;
   StridedInput ids, from;
   void* to;
+
+  /// Of an id, for an error. Axes along which the ids only repeat do not count.
+  constexpr int64_t place_of(int64_t o, int64_t c, int64_t i) const {
+    const int64_t line = (ids.strides[0] != 0 ? o : 0) * count + c;
+    return ids.strides[2] != 0 ? line * inner + i : line;
+  }
 };
 
 /// A Fault with this message, unless the flag is set.

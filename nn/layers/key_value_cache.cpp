@@ -1,4 +1,4 @@
-#include <weft/autograd/mode.h>
+#include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 #include <weft/nn/layers/key_value_cache.h>
 #include <weft/ops/in_place.h>
@@ -46,7 +46,12 @@ const KeysValues& KeyValueCache::append(const KeysValues& more) {
                  more.keys.shape().without(3) == more.values.shape().without(3),
              "KeyValueCache: keys {} and values {} do not fit [batch, heads, positions, depth]",
              more.keys.shape(), more.values.shape());
-  if (!contents_.keys.defined()) return contents_ = more;
+  if (!contents_.keys.defined()) {
+    const auto kept = [](const Tensor& x) {
+      return needs_grad(x) ? x : clone(x);
+    };  // the caller may reuse it
+    return contents_ = {kept(more.keys), kept(more.values)};
+  }
   check_continues(contents_.keys, more.keys);
   check_continues(contents_.values, more.values);
   int64_t past = length();

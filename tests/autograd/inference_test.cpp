@@ -133,6 +133,36 @@ TEST_CASE("streaming is refused beforehand, naming the op") {
   refused([](auto& y) { return zeros_like(y); }, "does not come from");
 }
 
+TEST_CASE("pulses share their random draws and may share a buffer, and a 0 hides no length") {
+  const Tensor x = reshape(arange(12, {DType::F32}), {6, 2});
+  Tensor buffer;
+  const auto into_buffer = [&](const Tensor& pulse) {
+    softmax_into(buffer, pulse * pulse);
+    return buffer;
+  };
+  check_close(in_pulses(into_buffer, x / 8, 0, 3), softmax(x * x / 64).to_vector<double>());
+
+  const Pulsed noisy([](const Tensors& pulse) { return pulse[0] * rand({2}); }, {x}, 0);
+  check_close(noisy({x}), noisy({x}).to_vector<double>(), 0);
+
+  check_error(
+      [&] { in_pulses([](const Tensor& y) { return y / y.size(0); }, select(x, 1, 0), 0, 2); },
+      {"length of a pulse"});
+}
+
+TEST_CASE("a summary leaves the gradients as they were") {
+  const Params params;
+  const Linear layer{params.root(), 64, 64};
+  backward(sum(layer.bias));
+  const auto peak = [&] {
+    return summarize(params, [&] { backward(sum(layer(ones({1, 64})))); }).peak_bytes;
+  };
+  const std::size_t first = peak();
+  CHECK(peak() == first);
+  CHECK_FALSE(layer.weight.grad().defined());
+  check_close(layer.bias.grad(), Values(64, 1));
+}
+
 TEST_CASE("a streamed model gives the whole result and its gradients") {
   const Params params;
   const Embedding embed{params.root() / "embed", 9, 4};

@@ -1,4 +1,6 @@
 // Custom gradients, hooks, retained graphs, recomputation, and the tools that watch ops.
+#include <weft/device/launch.h>
+
 #include <nlohmann/json.hpp>
 
 #include "support/copy_task.h"
@@ -166,6 +168,83 @@ TEST_CASE("recomputed blocks nest, and a long chain of them is freed without rec
   CHECK(link.expired());
 }
 
+TEST_CASE("a hook that a recomputed block adds runs once") {
+  const Tensor x = f32({1, 2}, {2}).require_grad();
+  const auto reversing = [](const Tensor& y) {
+    add_gradient_hook(y, neg);
+    return y * y;
+  };
+  backward(sum(recompute(reversing, x)));
+  check_close(x.grad(), {-2, -4});
+}
+
+TEST_CASE("a recomputed block that would read another tensor the second time is an error") {
+  const Tensor x = ones({2}).require_grad();
+  const Tensor table = f32({1, 2, 3, 4}, {2, 2});
+  for (const Tensors& factors : {split(table, 1), Tensors{table, table * 2}}) {
+    Tensor factor = factors[0];
+    const Tensor loss = sum(recompute([&](const Tensor& y) { return y * factor; }, x));
+    factor = factors[1];
+    check_error([&] { backward(loss); }, {"mul", "replaced"});
+  }
+}
+
+TEST_CASE("a buffer that is filled in parts suits recomputation and DetectNan") {
+  const auto in_halves = [](const Tensor& y) {
+    Tensor buffer = empty({4});
+    launch::fill(buffer, not_a_number);
+    for (const int64_t begin : {0, 2}) copy_into(buffer, 0, begin, y * y);
+    return buffer;
+  };
+  const Tensor x = f32({1, 2}, {2}).require_grad();
+  const DetectNan detect;
+  backward(sum(recompute(in_halves, x)));
+  check_close(x.grad(), {4, 8});
+}
+
+TEST_CASE("a custom op is one op to a profile, and recomputation watches its inputs") {
+  const auto square_of = [](const Tensor& y) {
+    const auto forward = [](const Tensors& in, Tensors& saved) {
+      saved = in;
+      const auto value = in[0].item<float>();
+      return full({}, value * value);
+    };
+    return custom_op("own", {y}, forward, [](const Tensor& dy, const Tensors& saved) {
+      return Tensors{2 * dy * saved[0]};
+    });
+  };
+  const Tensor x = full({}, 3).require_grad();
+  const Profile profile;
+  const Tensor loss = recompute(square_of, x);
+  REQUIRE(profile.events().size() == 1);
+  CHECK(profile.events()[0].name == "own");
+  fill(detach(x), 100);
+  check_error([&] { backward(loss); }, {"own", "changed in place"});
+}
+
+TEST_CASE("gradients from grad keep no graph alive, and may update what they are of") {
+  const Tensor start = full({}, 8).require_grad();
+  Tensor w = start;
+  for (int step = 0; step < 3; ++step) {
+    Tensor loss = w * w;
+    const std::weak_ptr<XLink> link = loss.link();
+    w -= grad(loss, {w})[0] / 4;
+    loss = {};
+    CHECK(link.expired());
+  }
+  check_close(w, {1});
+  check_error([&] { grad(w, {start}); }, {"no second derivatives"});
+}
+
+TEST_CASE("an outdated view can be neither written to nor copied from") {
+  const Tensor whole = zeros({3});
+  const Tensor part = slice(whole, 0, 0, 1);
+  copy_into(whole, ones({3}).require_grad());
+  check_error([&] { fill(part, 0); }, {"fill", "another view"});
+  check_error([&] { copy_into(part, ones({1})); }, {"copy_into", "another view"});
+  check_error([&] { copy_into(zeros({1}), part); }, {"copy_into", "another view"});
+}
+
 TEST_CASE("writing with a gradient outdates the storage's other views") {
   const Tensor x = ones({2}).require_grad();
   const Tensor whole = zeros({4});
@@ -206,7 +285,7 @@ TEST_CASE("a profile has the user's ops and their backward steps, in order") {
     CHECK(event.at("ts").get<double>() >= end);
     end = event.at("ts").get<double>() + event.at("dur").get<double>() - 1e-6;
   }
-  CHECK(names.starts_with("full,matmul,mul,sum,sum backward,my \"op\" backward,"));
+  CHECK(names.starts_with("full,matmul,my \"op\",sum,sum backward,my \"op\" backward,"));
   CHECK(profile.events().at(1).shape == Shape{2});
   CHECK(has(profile.table(), "\nmatmul backward  "));
 }

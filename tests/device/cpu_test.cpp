@@ -1,4 +1,3 @@
-#include <hwy/targets.h>
 #include <omp.h>
 #include <weft/device/cpu/cpu_quota.h>
 #include <weft/device/cpu/parallel.h>
@@ -24,9 +23,14 @@ TEST_SUITE_BEGIN("device");
 TEST_CASE("WEFT_ISA picks the instruction set") {
   const char* forced = std::getenv("WEFT_ISA");
   CHECK(active_isa() == (forced != nullptr ? forced : supported_isas().front()));
-  const int64_t enabled = hwy::SupportedTargets();
-  CHECK(((enabled & HWY_AVX3) != 0) == (active_isa() == "avx512"));
-  CHECK(((enabled & HWY_AVX2) != 0) == active_isa().starts_with("avx"));
+#ifdef __x86_64__
+  // -(1 + 2^-11) + (1 + 2^-12)^2 is 0, unless the multiply-add is fused, as it is from AVX2 on.
+  const UseDevice cpu(Device::cpu());
+  const SparseTensor row =
+      sparse(reshape(ids({0, 0, 0, 1}), {2, 2}), f32({-1, 1 + 0x1p-12}, {2}), {1, 2});
+  const auto rest = matmul(row, f32({1 + 0x1p-11, 1 + 0x1p-12}, {2, 1})).item<float>();
+  CHECK((rest != 0) == active_isa().starts_with("avx"));
+#endif
 }
 
 TEST_CASE("every thread flushes denormals in a kernel, and only there") {

@@ -67,6 +67,16 @@ TEST_CASE("copies of a cache part ways, and it reorders and forgets") {
               {"KeyValueCache", "[1, 1, 1, 1]"});
 }
 
+TEST_CASE("a cache keeps its own copy of a buffer that the caller reuses") {
+  KeyValueCache cache;
+  const Tensor buffer = empty({1, 1, 1, 1});
+  for (const double value : {1, 2, 3}) {
+    fill(buffer, value);
+    cache.append({buffer, buffer});
+  }
+  check_close(cache.contents().keys, {1, 2, 3});
+}
+
 TEST_CASE("Sequential runs layers and functions in turn") {
   const Params params;
   const Scope s = params.root();

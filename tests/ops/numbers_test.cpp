@@ -103,6 +103,21 @@ TEST_CASE("integer arithmetic is exact, and rounds as Python's does") {
         Ids{big, 0, 2 * big});
 }
 
+TEST_CASE("whole powers are exact wherever they stand, and numbers compare in the tensor's dtype") {
+  if (default_device() == Device::cpu()) {  // CUDA's powf promises less
+    check_close(pow(full({19}, 3), 3), Values(19, 27), 0);
+    check_close(pow(full({19}, 1.5), 3), Values(19, 3.375), 0);
+    check_close(pow(10.0, arange(8)), {1, 10, 100, 1e3, 1e4, 1e5, 1e6, 1e7}, 0);
+  }
+  for (const DType dtype : {DType::F16, DType::BF16, DType::F32})
+    CHECK((full({}, 0.1, {dtype}) == 0.1).item<bool>());
+}
+
+TEST_CASE("an index that is out of range is named by its place among those given") {
+  check_error([] { index_select(zeros({3, 4, 5}), 1, ids({0, 9})).to_vector<float>(); },
+              {"9 at position 1 "});
+}
+
 TEST_CASE("reductions of integers are exact beyond 2^53") {
   constexpr int64_t large = (int64_t{1} << 60) + 1;
   const Tensor x = reshape(ids({large, 2, large + 2, -large}), {2, 2});

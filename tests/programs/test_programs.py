@@ -64,6 +64,7 @@ class Nmt(unittest.TestCase):
         score = nmt("bleu", self.target, stdin=output).stdout.split()[2]
         self.assertGreater(float(score), 80)
 
+    @unittest.skipUnless((BIN / "weft-reverse").exists(), "examples are not installed")
     def test_the_lstm_example_learns_the_same_text(self):
         command = [BIN / "weft-lstm-translator", self.source, self.target, "100"]
         done = subprocess.run(
