@@ -5,8 +5,10 @@ need micromamba
 
 prefix=${XDG_CACHE_HOME:-$HOME/.cache}/weft/current-libraries
 [[ -d $prefix ]] || micromamba create -q -y -p "$prefix" --override-channels -c conda-forge \
-  cxx-compiler onednn libhwy fmt spdlog libsentencepiece pcre2
-test_build "$build/conda" -DCMAKE_CXX_COMPILER="$prefix/bin/c++" -DCMAKE_PREFIX_PATH="$prefix"
+  cxx-compiler onednn libhwy fmt 'spdlog>=1.17' libsentencepiece pcre2
+# The libraries that are only headers stay the system's.
+test_build "$build/conda" -DCMAKE_CXX_COMPILER="$prefix/bin/c++" -DCMAKE_PREFIX_PATH="$prefix" \
+  -DCMAKE_CXX_FLAGS="-idirafter /usr/include"
 for library in dnnl hwy fmt spdlog; do
   [[ $(ldd "$build/conda/bin/weft-nmt") == *"$prefix/lib/lib$library.so"* ]] || fail "$library is not conda-forge's"
 done

@@ -14,13 +14,18 @@ inline constexpr TransformerConfig small{.vocab = 12,
                                          .encoder_layers = 1,
                                          .decoder_layers = 1};
 
+// At -O1, g++ warns falsely about the clean-up after a throw from deep in the aggregate.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 struct SmallModel {
-  // As an aggregate, it gets a false warning from g++ 12.
   explicit SmallModel(Params given) : params(std::move(given)) {}
 
   Params params;
   Transformer model{params.root(), small};
 };
+#pragma GCC diagnostic pop
 
 inline std::vector<IdPair> copy_task(int count) {
   std::mt19937 random(1);
