@@ -143,9 +143,9 @@ class Pass {
     for (auto& [leaf, gradient] : hooked_) {
       if (!gradient.defined()) continue;
       gradient = launch::converted(gradient, compute_dtype(leaf.dtype()));
-      const Tensor replaced = run_hooks(leaf.hooks(), gradient);
-      if (Tensor* sum = goal_.sum_for(leaf))
-        accumulate_gradient(*sum, replaced.defined() ? replaced : std::move(gradient));
+      if (const Tensor replaced = run_hooks(leaf.hooks(), gradient); replaced.defined())
+        gradient = replaced;
+      if (Tensor* sum = goal_.sum_for(leaf)) accumulate_gradient(*sum, std::move(gradient));
       goal_.after_adding_to(leaf);
     }
   }

@@ -51,6 +51,5 @@ def sweep(bench: Bench, names: list[str]) -> None:
     for name in sorted(names, key=ratio):
         print(f"{name:<46}{ours[name]:>10.4g} ms{ratio(name):>8.2f}x")
     slower = sum(ratio(name) < 1 for name in names)
-    print(
-        f"{slower} of {len(names)} are slower; geometric mean {geometric_mean(map(ratio, names)):.2f}x"
-    )
+    mean = geometric_mean(map(ratio, names))
+    print(f"{slower} of {len(names)} are slower; geometric mean {mean:.2f}x")

@@ -62,8 +62,8 @@ class HostMemory final : public DeviceMemory {
 class MetaMemory final : public DeviceMemory {
  public:
   std::byte* allocate(std::size_t size) override {
-    return reinterpret_cast<std::byte*>(
-        next_.fetch_add(size));  // NOLINT(performance-no-int-to-ptr)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<std::byte*>(next_.fetch_add(size));
   }
   void release(std::byte*, std::size_t) noexcept override {}
   void upload(void*, const void*, std::size_t) override {}

@@ -12,10 +12,10 @@ bool shows_a_leaf(const Tensor& x) {
 }
 
 Tensor take_history(const Tensor& x) {
-  const std::shared_ptr<XLink> link = x.link();
+  std::shared_ptr<XLink> link = x.link();
   x.start_new_history();
   Tensor before = detach(x);
-  before.set_link(link);
+  before.set_link(std::move(link));
   return before;
 }
 

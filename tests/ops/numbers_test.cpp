@@ -241,8 +241,9 @@ TEST_CASE("topk keeps the order of ties in long rows, whichever way they run") {
     for (const int slope : {-1, 0, 1}) {
       Values row(700);
       for (int i = 0; i < 700; ++i)
-        row[i] = random() % 97 == 0 ? not_a_number
-                                    : slope * (i / 9) + static_cast<int>(random() % 4) - 2;
+        row[i] = random() % 97 == 0
+                     ? not_a_number
+                     : slope * std::floor(i / 9.0) + static_cast<int>(random() % 4) - 2;
       Ids expected = arange(700).to_vector<int64_t>();
       std::ranges::stable_sort(expected, std::greater{},
                                [&](int64_t i) { return std::isnan(row[i]) ? inf : row[i]; });

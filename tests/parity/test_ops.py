@@ -9,8 +9,8 @@ import torch
 from bridge import TestCase, ask, differentiate
 from torch.nn import functional as F
 
-UNARY = ["neg", "abs", "sign", "floor", "ceil", "round", "exp", "log", "log1p", "square", "sqrt", "rsqrt"]
-UNARY += ["sin", "cos", "tan", "erf", "tanh", "sigmoid", "relu"]
+UNARY = ["neg", "abs", "sign", "floor", "ceil", "round", "exp", "log", "log1p", "sqrt", "rsqrt"]
+UNARY += ["square", "sin", "cos", "tan", "erf", "tanh", "sigmoid", "relu"]
 ACTIVATIONS = ["gelu", "gelu_tanh", "silu", "softplus"]
 BINARY = ["add", "sub", "mul", "div", "floor_divide", "mod", "pow", "minimum", "maximum"]
 BINARY += ["eq", "ne", "lt", "le", "gt", "ge", "logical_and", "logical_or"]
@@ -42,7 +42,6 @@ OTHER_VALUES = {
 OTHER_GRADIENTS = dict.fromkeys(  # at a bound the gradient passes
     ("clamp", "hardtanh"), lambda x, low, high: (x == low) | (x == high)
 )
-
 
 
 def twin(name):

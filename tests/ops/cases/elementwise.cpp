@@ -51,7 +51,7 @@ struct Table {
                        [=](auto& x) { return op(x[0], x[0]); },
                        [=](auto& x) { return ref::zip(x[0], x[0], expected); }});
     }
-    const auto add = [&](const std::vector<Index>& shapes, auto apply, auto reference) {
+    const auto add = [&](const std::vector<Index>& shapes, auto apply, const auto& reference) {
       cases.push_back({.name = name,
                        .shapes = shapes,
                        .op = apply,

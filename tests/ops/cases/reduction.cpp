@@ -11,7 +11,6 @@ namespace {
 
 using namespace weft;
 namespace ref = reference;
-using ref::Array;
 using ref::Index;
 
 struct Table {
@@ -50,7 +49,7 @@ struct Table {
   static double average(const Line& line) { return total(line) / static_cast<double>(line.size()); }
 
   void over_axes(const Index& shape, const std::vector<int>& axes, bool keepdim) {
-    const auto add = [&](const char* name, auto op,
+    const auto add = [&](const char* name, const auto& op,
                          const std::function<double(const Line&)>& of_line,
                          std::optional<DType> discrete = {}) {
       cases.push_back(
@@ -93,7 +92,7 @@ struct Table {
   }
 
   void along_axis(const Index& shape, int axis) {
-    const auto add = [&](const char* name, auto op, const std::function<Line(Line)>& of_line,
+    const auto add = [&](const char* name, const auto& op, const std::function<Line(Line)>& of_line,
                          std::optional<DType> discrete = {}) {
       cases.push_back({.name = name,
                        .shapes = {shape},
@@ -124,18 +123,18 @@ struct Table {
         });
     add(
         "sort's indices", [=](auto& x) { return sort(x, axis, true).indices; },
-        [=](auto line) { return places(line, true, line.size()); }, DType::I64);
+        [=](const auto& line) { return places(line, true, line.size()); }, DType::I64);
     add(
         "topk's indices", [=](auto& x) { return topk(x, 3, axis, false).indices; },
-        [=](auto line) { return places(line, false, 3); }, DType::I64);
+        [=](const auto& line) { return places(line, false, 3); }, DType::I64);
     add(
         "topk", [=](auto& x) { return topk(x, 2, axis).values; },
-        [=](auto line) { return values(line, true, 2); });
+        [=](const auto& line) { return values(line, true, 2); });
     // Among many values, some would swap places within a finite difference's step.
     if (shape[axis] < 100)
       add(
           "sort", [=](auto& x) { return sort(x, axis).values; },
-          [=](auto line) { return values(line, false, line.size()); });
+          [=](const auto& line) { return values(line, false, line.size()); });
   }
 
   void others() {
