@@ -43,10 +43,11 @@ HWY_INLINE int64_t first_place(const T* x, int64_t width, Order order) {
   return at;
 }
 
-/// Highway's sort takes a microsecond to start, so a few entries are placed by counting.
+/// Highway's sort takes a microsecond to start, so this many entries are placed by counting.
+constexpr int64_t few = 64;
+
 template <class Bits>
 HWY_INLINE void sort_entries(Bits* entries, int64_t count) {
-  constexpr int64_t few = 64;
   if constexpr (std::is_integral_v<Bits>) {
     if (count <= few) {
       constexpr hn::ScalableTag<std::int32_t> tag;  // signed, which every instruction set compares
@@ -119,8 +120,8 @@ void topk(const TopKArgs& args) {
         args.places[row] = first_place(as<T>(args.x, row * args.width), args.width, args.order);
       return;
     }
-    const auto size =
-        static_cast<std::size_t>(std::min(args.width, 2 * args.k + 2 * Vec<T>::lanes));
+    const auto size = static_cast<std::size_t>(
+        args.width <= few ? args.width : std::min(args.width, 2 * args.k + 2 * Vec<T>::lanes));
     const Scratch<typename Entry<T>::Bits> room(size);
     for (int64_t row = rows.begin; row < rows.end; ++row)
       first_places(args, as<T>(args.x, row * args.width), {room.data(), size},

@@ -8,6 +8,9 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
+/// Cuts at multiples of this keep loads within cache lines.
+constexpr int64_t cut_unit = 16;
+
 /// Folds `count` rows of `width` elements, `step` apart.
 template <class Fold, class T>
 void fold_block(const T* x, int64_t count, int64_t step, int64_t width, Output to) {
@@ -17,8 +20,9 @@ void fold_block(const T* x, int64_t count, int64_t step, int64_t width, Output t
     T pair[2];
     std::optional<Scratch<T>> rows;
     T* halves = width == 1 ? pair : rows.emplace(2 * width).data();
-    fold_block<Fold>(x, count / 2, step, width, {halves});
-    fold_block<Fold>(x + count / 2 * step, count - count / 2, step, width, {halves + width});
+    const int64_t half = count / 2 / cut_unit * cut_unit;
+    fold_block<Fold>(x, half, step, width, {halves});
+    fold_block<Fold>(x + half * step, count - half, step, width, {halves + width});
     return fold_rows<typename Fold::OfParts>(halves, 2, width, width, to);
   }
   if (width != 1 || step != 1) return fold_rows<Fold>(x, count, step, width, to);
@@ -48,7 +52,7 @@ void fold_with(const FoldArgs& args) {
   const Scratch<T> partial(by_columns ? 0 : parts * inner);
   for (int64_t i = 0; i < args.outer; ++i) {
     for_each_part(parts, [&](int64_t part) {
-      const Range own = split(by_columns ? inner : count, parts, part);
+      const Range own = split(by_columns ? inner : count, parts, part, cut_unit);
       by_columns
           ? fold_block<Fold>(block(i) + own.begin, count, step, own.size(), result(i, own.begin))
           : fold_block<Fold>(block(i) + own.begin * step, own.size(), step, inner,
