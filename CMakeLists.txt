@@ -19,7 +19,7 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 # These settings reach no further than this folder. A parent that names no build type would get
-# kernels that are a hundred times slower.
+# unoptimised kernels.
 add_compile_options($<$<CONFIG:>:-O3>)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

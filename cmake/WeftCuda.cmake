@@ -43,7 +43,8 @@ set(arithmetic_kernels ${WEFT_CUDA_KERNELS})
 list(FILTER arithmetic_kernels EXCLUDE REGEX "/layout\\.cu$")
 set_source_files_properties(${arithmetic_kernels} PROPERTIES COMPILE_OPTIONS --ftz=true)
 
-set_target_properties(weft PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")  # it is older than that
+# A target takes this when it is made, and weft was made before CUDA was enabled.
+set_target_properties(weft PROPERTIES CUDA_ARCHITECTURES "${CMAKE_CUDA_ARCHITECTURES}")
 target_sources(weft PRIVATE $<TARGET_OBJECTS:weft-kernels> ${WEFT_CUDA_HOST_SOURCES})
 target_include_directories(weft SYSTEM PRIVATE "${WEFT_CUDNN_INCLUDE_DIR}")
 # The static runtime starts without a driver. The path is where cuBLASLt and cuDNN are looked for.
