@@ -14,6 +14,11 @@ std::string describe(int error) {
   return message;
 }
 
+auto new_match() {
+  return std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)>(
+      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
+}
+
 }  // namespace
 
 Pattern::Pattern(std::string_view expression) {
@@ -23,6 +28,7 @@ Pattern::Pattern(std::string_view expression) {
                             &place, nullptr),
               pcre2_code_free);
   WEFT_CHECK(code_ != nullptr, "bad pattern {}: {}", expression, describe(error));
+  pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // where that fails, matches are interpreted
 }
 
 bool Pattern::is_utf8(std::string_view text) {
@@ -31,9 +37,7 @@ bool Pattern::is_utf8(std::string_view text) {
 }
 
 bool Pattern::occurs_in(std::string_view text) const {
-  const std::unique_ptr<pcre2_match_data, void (*)(pcre2_match_data*)> match(
-      pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
-  return pcre2_match(code_.get(), units(text), text.size(), 0, 0, match.get(), nullptr) >= 0;
+  return pcre2_match(code_.get(), units(text), text.size(), 0, 0, new_match().get(), nullptr) >= 0;
 }
 
 std::string Pattern::replace_all(std::string_view text, std::string_view replacement) const {
@@ -48,6 +52,22 @@ std::string Pattern::replace_all(std::string_view text, std::string_view replace
                describe(status));
     result.resize(size);
     if (status >= 0) return result;
+  }
+}
+
+void Pattern::split(std::string_view text,
+                    const std::function<void(std::string_view, bool)>& visit) const {
+  const auto match = new_match();
+  const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
+  for (std::size_t done = 0; done < text.size(); done = bounds[1]) {
+    // The first match checks all of the text's UTF-8; to do so every time would be quadratic.
+    const std::uint32_t options = PCRE2_NOTEMPTY | (done > 0 ? PCRE2_NO_UTF_CHECK : 0);
+    const int status =
+        pcre2_match(code_.get(), units(text), text.size(), done, options, match.get(), nullptr);
+    if (status == PCRE2_ERROR_NOMATCH) return visit(text.substr(done), false);
+    WEFT_CHECK(status >= 0, "cannot match text: {}", describe(status));
+    if (bounds[0] > done) visit(text.substr(done, bounds[0] - done), false);
+    visit(text.substr(bounds[0], bounds[1] - bounds[0]), true);
   }
 }
 

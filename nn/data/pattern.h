@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -19,6 +20,9 @@ class Pattern {
   bool occurs_in(std::string_view text) const;
   /// `replacement` may refer to groups as $1, $2 and so on.
   std::string replace_all(std::string_view text, std::string_view replacement) const;
+  /// Cuts the text before and after every match, and visits the parts in order. None is empty.
+  void split(std::string_view text,
+             const std::function<void(std::string_view part, bool is_match)>& visit) const;
 
  private:
   std::shared_ptr<pcre2_real_code_8> code_;

@@ -9,8 +9,8 @@
 
 namespace weft {
 
-LineReader::LineReader(File file, std::string encoding)
-    : file_(std::move(file)), encoding_(std::move(encoding)) {
+LineReader::LineReader(File file, std::string encoding, std::size_t line_limit)
+    : file_(std::move(file)), encoding_(std::move(encoding)), line_limit_(line_limit) {
   iconv_t converter = iconv_open("UTF-8", encoding_.c_str());
   WEFT_CHECK(reinterpret_cast<std::intptr_t>(converter) != -1,
              "unknown encoding '{}'; iconv --list names those that are known", encoding_);
@@ -47,12 +47,14 @@ bool LineReader::refill() {
 
 std::optional<std::string> LineReader::next() {
   std::size_t end = text_.find('\n', position_);
-  while (end == std::string::npos && text_.size() - position_ <= max_line_bytes && refill()) {
-    end = text_.find('\n', position_);
+  while (end == std::string::npos) {
+    const std::size_t searched = text_.size() - position_;
+    if (searched > line_limit_ || !refill()) break;
+    end = text_.find('\n', position_ + searched);
   }
   std::string_view line = std::string_view(text_).substr(position_, end - position_);
-  WEFT_CHECK(line.size() <= max_line_bytes, "{}, line {}: longer than the limit of {} bytes",
-             file_.name(), lines_read_ + 1, max_line_bytes);
+  WEFT_CHECK(line.size() <= line_limit_, "{}, line {}: longer than the limit of {} bytes",
+             file_.name(), lines_read_ + 1, line_limit_);
   if (line.find('\0') != std::string_view::npos) reject("text cannot hold a NUL byte");
   if (!Pattern::is_utf8(line)) reject("a character lies beyond Unicode");  // iconv lets those by
   position_ = end == std::string::npos ? text_.size() : end + 1;

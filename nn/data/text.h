@@ -17,7 +17,8 @@ class LineReader {
   static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
 
   /// `encoding` is any name that iconv knows.
-  explicit LineReader(File file, std::string encoding = "UTF-8");
+  explicit LineReader(File file, std::string encoding = "UTF-8",
+                      std::size_t line_limit = max_line_bytes);
 
   std::optional<std::string> next();
   /// The lines not read yet.
@@ -30,6 +31,7 @@ class LineReader {
 
   File file_;
   std::string encoding_;
+  std::size_t line_limit_;
   std::shared_ptr<void> converter_;
   std::string undecoded_, text_;
   std::size_t position_ = 0;  // in text_

@@ -1,4 +1,5 @@
 #include <weft/core/check.h>
+#include <weft/nn/data/batching.h>
 #include <weft/nn/data/token_batches.h>
 
 #include <algorithm>
@@ -8,13 +9,6 @@
 
 namespace weft {
 namespace {
-
-/// Up to the next number with three significant bits.
-int64_t bucket_of(int64_t size) {
-  const int64_t unit =
-      std::max<int64_t>(static_cast<int64_t>(std::bit_floor<std::uint64_t>(size)) / 4, 1);
-  return (size + unit - 1) / unit * unit;
-}
 
 /// How many buckets there are below this one.
 int64_t bucket_number(int64_t bucket) {
@@ -55,8 +49,7 @@ int64_t TokenBatches::row_cost(const IdPair& pair) const {
 }
 
 void TokenBatches::shuffle(int64_t epoch) {
-  std::seed_seq seeds{options_.seed, options_.seed >> 32, static_cast<std::uint64_t>(epoch)};
-  std::mt19937_64 random(seeds);
+  std::mt19937_64 random = epoch_generator(options_.seed, epoch);
   std::vector<std::size_t> order(pairs_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::shuffle(order, random);

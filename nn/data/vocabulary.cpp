@@ -39,7 +39,7 @@ Vocabulary::Vocabulary(std::string serialized, std::string_view origin)
              token::start, token::end);
 }
 
-Vocabulary Vocabulary::train(const std::vector<std::string>& lines, int64_t size) {
+Vocabulary Vocabulary::train(const std::vector<std::string>& lines, int64_t size, Unit unit) {
   constexpr std::size_t longest_used = 4192;  // SentencePiece passes over longer lines
   const auto is_used = [](const std::string& line) {
     return line.size() <= longest_used && !is_blank(line);
@@ -49,16 +49,19 @@ Vocabulary Vocabulary::train(const std::vector<std::string>& lines, int64_t size
              longest_used);
   LineIterator iterator(lines);
   std::string model;
-  const auto status =
-      sentencepiece::SentencePieceTrainer::Train({{"model_type", "bpe"},
-                                                  {"vocab_size", std::to_string(size)},
-                                                  {"hard_vocab_limit", "false"},
-                                                  {"byte_fallback", "true"},
-                                                  {"character_coverage", "0.99995"},
-                                                  {"normalization_rule_name", "identity"},
-                                                  {"remove_extra_whitespaces", "false"},
-                                                  {"minloglevel", "2"}},
-                                                 &iterator, &model);
+  const bool is_sentence = unit == Unit::Sentence;
+  const auto status = sentencepiece::SentencePieceTrainer::Train(
+      {{"model_type", "bpe"},
+       {"vocab_size", std::to_string(size)},
+       {"hard_vocab_limit", "false"},
+       {"byte_fallback", "true"},
+       {"character_coverage", "0.99995"},
+       {"normalization_rule_name", "identity"},
+       {"remove_extra_whitespaces", "false"},
+       {"add_dummy_prefix", is_sentence ? "true" : "false"},
+       {"allow_whitespace_only_pieces", is_sentence ? "false" : "true"},
+       {"minloglevel", "2"}},
+      &iterator, &model);
   WEFT_CHECK(status.ok(),
              "cannot train {} subwords, which must include 259 reserved ones and the text's "
              "characters: {}",
@@ -77,6 +80,17 @@ Vocabulary Vocabulary::open(const std::filesystem::path& path) {
 }
 
 int64_t Vocabulary::size() const { return processor_->GetPieceSize(); }
+
+std::string Vocabulary::bytes_of(int64_t id) const {
+  const auto number = static_cast<int>(id);
+  if (processor_->IsControl(number) || processor_->IsUnknown(number)) return {};
+  std::string piece = processor_->IdToPiece(number);
+  if (processor_->IsByte(number))  // as in <0x0A>
+    return {static_cast<char>(std::stoi(piece.substr(1), nullptr, 16))};
+  for (std::size_t at = 0; (at = piece.find(space_mark, at)) != std::string::npos;)
+    piece.replace(at, space_mark.size(), 1, ' ');
+  return piece;
+}
 
 int64_t Vocabulary::byte_id(unsigned char byte) const {
   return processor_->PieceToId(fmt::format("<0x{:02X}>", byte));

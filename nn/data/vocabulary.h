@@ -2,6 +2,7 @@
 
 #include <weft/nn/data/batch.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -19,14 +20,22 @@ namespace weft {
 /// piece are spelled in bytes, so decode(encode(text)) is the text.
 class Vocabulary {
  public:
+  enum class Unit : std::uint8_t {
+    Sentence,  ///< its first word gets the same pieces as a word after a space
+    Stretch,   ///< of running text: encodings can be joined, and indentation has pieces
+  };
+
   /// Learns byte-pair merges. If the lines cannot support `size` pieces, there are fewer, and the
   /// log says so.
-  static Vocabulary train(const std::vector<std::string>& lines, int64_t size);
+  static Vocabulary train(const std::vector<std::string>& lines, int64_t size,
+                          Unit unit = Unit::Sentence);
   static Vocabulary open(const std::filesystem::path& path);
 
   int64_t size() const;
   Ids encode(std::string_view text) const;
   std::string decode(std::span<const int64_t> ids) const;
+  /// What a piece stands for, which may be part of a character. Nothing for a reserved id.
+  std::string bytes_of(int64_t id) const;
   /// The piece for one raw byte.
   int64_t byte_id(unsigned char byte) const;
   /// Whether the piece comes after a space.

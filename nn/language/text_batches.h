@@ -24,7 +24,8 @@ struct TextBatch {
 struct TextBatchOptions {
   int64_t rows = 1;
   int64_t context = 64;
-  /// For `covering`: how many tokens each window after the first predicts. 0 means `context`.
+  /// For `covering`: how many tokens each window after the first predicts. 0 means all of the
+  /// context, or half of it within an example.
   int64_t stride = 0;
   std::uint64_t seed = 0;
   Device device = default_device();

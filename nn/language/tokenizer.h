@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace weft {
 
@@ -16,10 +17,12 @@ struct TokenizerParts;
 
 enum class TokenizerKind : std::uint8_t { Characters, Words, Subwords, HuggingFace };
 
-/// Counts the characters or words that have no token of their own, and became the unknown token.
+/// Counts the characters, words or bytes that have no token of their own.
 struct UnknownText {
   int64_t count = 0;
   std::string first{};
+  /// Whether they were left out, for want of an unknown token to put in their place.
+  bool left_out = false;
 
   void add(std::string_view text);
   /// Logs a warning about the text called `name`, unless the count is 0.
@@ -62,6 +65,8 @@ class Tokenizer {
   /// Without the prefix or an end token. Logs a warning if some of the text is unknown.
   Ids encode(std::string_view text) const;
   Ids encode(std::string_view text, UnknownText& unknown) const;
+  /// Appends to `ids`, which take half the memory.
+  void encode(std::string_view text, UnknownText& unknown, std::vector<std::int32_t>& ids) const;
   /// The prefix and the text; the begin token if both are empty.
   Ids encode_prompt(std::string_view text) const;
   /// Bytes that form no character become U+FFFD.
