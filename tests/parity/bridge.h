@@ -24,5 +24,7 @@ Function op_named(const std::string& name);
 /// These two take a `name`, and the `sizes` and `options` that PyTorch's constructor would.
 Function make_layer(const Scope& s, const Json& description);
 Optimizer make_optimizer(const Params& params, const Json& description);
+/// With the `tokenizer` of a folder, answers for each text to `encode` and list of ids to `decode`.
+Json tokenize(const Json& request);
 
 }  // namespace bridge
