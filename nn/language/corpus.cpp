@@ -17,6 +17,8 @@ bool holds_json_lines(const std::filesystem::path& name, std::string_view first_
 }
 
 Corpus::Document document_from(std::string_view line, int64_t number) {
+  WEFT_CHECK(!trimmed(line).starts_with('['),
+             "a list, but JSON lines have one object a line; jq -c '.[]' converts a list");
   Json fields;
   try {
     fields = parse_object(line);
@@ -94,16 +96,16 @@ std::vector<std::string_view> Corpus::texts() const {
   return texts;
 }
 
-TokenStream Corpus::encode(const Tokenizer& tokenizer) const {
-  const bool has_prompts =
+TokenStream Corpus::encode(const Tokenizer& tokenizer, bool apart) const {
+  apart |=
       std::ranges::any_of(documents, [](const Document& each) { return !each.prompt.empty(); });
   TokenStream stream{name};
   std::vector<std::int32_t>& ids = stream.ids;
   const auto append = [&](int64_t id) { ids.push_back(static_cast<std::int32_t>(id)); };
   UnknownText unknown;
   for (const auto& [prompt, text, line] : documents) {
-    if (has_prompts) stream.examples.push_back({std::ssize(ids), line});
-    const std::size_t start = has_prompts ? ids.size() : 0;
+    if (apart) stream.examples.push_back({std::ssize(ids), line});
+    const std::size_t start = apart ? ids.size() : 0;
     std::ranges::for_each(tokenizer.prefix(), append);
     tokenizer.encode(prompt, unknown, ids);
     if (ids.size() == start) append(tokenizer.begin_token());

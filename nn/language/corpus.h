@@ -34,7 +34,7 @@ struct TokenStream {
   std::vector<std::int32_t> ids{};
   /// For each id, whether it is to be predicted. A prefix and a prompt are not, nor is the first.
   std::vector<bool> is_gold{};
-  /// If the corpus has prompts. A window then holds one example, and never part of the next.
+  /// If documents are kept apart. A window then holds one example, and never part of the next.
   std::vector<Example> examples{};
   /// The size in UTF-8 of the text that is to be predicted.
   int64_t bytes = 0;
@@ -66,7 +66,8 @@ struct Corpus {
   std::vector<std::string_view> texts() const;
   /// Each document is the tokenizer's prefix, the prompt, the text and, in JSON lines, the end
   /// token. The begin token goes before a stream or an example whose text would else come first.
-  TokenStream encode(const Tokenizer& tokenizer) const;
+  /// With `apart`, every document is an example, as it is when the corpus has prompts.
+  TokenStream encode(const Tokenizer& tokenizer, bool apart = false) const;
 };
 
 }  // namespace weft

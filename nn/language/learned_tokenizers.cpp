@@ -103,25 +103,20 @@ TokenizerParts listed(TokenizerKind kind, const Tokens& tokens) {
           .files = {{tokenizer_file::learned, description(kind, {{"tokens", tokens}})}}};
 }
 
-/// Visits lines and the newlines between them. A long line comes in stretches that SentencePiece
-/// can take, cut before a space where there is one.
-void for_each_stretch(std::string_view text,
-                      const std::function<void(std::string_view, bool is_line)>& visit) {
-  static const Pattern stretch(R"([^\n]{1,1000}(?![^ \n])|[^\n]{1,1000})");
-  stretch.split(text, visit);
-}
-
 TokenizerParts spelled_with(const Vocabulary& vocabulary) {
   Tokens pieces;
-  for (int64_t id = 0; id < vocabulary.size(); ++id) pieces.push_back(vocabulary.bytes_of(id));
-  const auto newline = static_cast<std::int32_t>(vocabulary.byte_id('\n'));
-  auto encode = [=](std::string_view text, UnknownText&, std::vector<std::int32_t>& encoded) {
-    for_each_stretch(text, [&](std::string_view stretch, bool is_line) {
-      if (is_line) {
-        std::ranges::copy(vocabulary.encode(stretch), std::back_inserter(encoded));
-      } else {
-        encoded.insert(encoded.end(), stretch.size(), newline);
-      }
+  StringMap<std::int32_t> ids;  // a learned piece takes the place of an equal byte's
+  for (std::int32_t id = 0; id < vocabulary.size(); ++id)
+    ids[pieces.emplace_back(vocabulary.bytes_of(id))] = id;
+  const int64_t newline = vocabulary.byte_id('\n');
+  // No piece reaches into the spaces before the next word, and most words are a piece themselves.
+  auto encode = [vocabulary, ids = std::move(ids)](std::string_view text, UnknownText&,
+                                                   std::vector<std::int32_t>& encoded) {
+    static const Pattern words(R"(\n| {0,1000}+[^ \n]{0,1000})");
+    words.split(text, [&](std::string_view word, bool) {
+      const auto found = ids.find(word);
+      if (found != ids.end()) return encoded.push_back(found->second);
+      std::ranges::copy(vocabulary.encode(word), std::back_inserter(encoded));
     });
   };
   return {.kind = TokenizerKind::Subwords,
@@ -150,15 +145,17 @@ Tokenizer Tokenizer::words(Texts texts, int64_t size) {
 
 Tokenizer Tokenizer::subwords(Texts texts, int64_t size) {
   check_utf8(texts);
-  // More text than this hardly changes the subwords, so a larger corpus gives every nth line.
-  constexpr std::size_t sample_bytes = std::size_t{32} << 20;
+  // Learning takes time and memory in proportion, so a larger corpus gives every nth line.
+  constexpr std::size_t sample_bytes = std::size_t{8} << 20;
   std::size_t bytes = 0;
   for (const std::string_view text : texts) bytes += text.size();
   const std::size_t every = bytes / sample_bytes + 1;
+  // SentencePiece passes over long lines, so they are cut, before a space where there is one.
+  static const Pattern stretches(R"([^\n]{1,1000}(?![^ \n])|[^\n]{1,1000})");
   Tokens sample;
   std::size_t lines = 0;
   for (const std::string_view text : texts) {
-    for_each_stretch(text, [&](std::string_view stretch, bool is_line) {
+    stretches.split(text, [&](std::string_view stretch, bool is_line) {
       if (is_line && lines++ % every == 0) sample.emplace_back(stretch);
     });
   }

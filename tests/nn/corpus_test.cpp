@@ -126,6 +126,7 @@ TEST_CASE("JSON lines hold texts, or prompts that are not predicted and their co
   CHECK(texts.documents[1].line == 5);
   const TokenStream packed = texts.encode(Tokenizer::characters(texts.texts()));
   CHECK((packed.examples.empty() && packed.bytes == 6 && packed.gold_tokens() == 7));
+  CHECK(texts.encode(Tokenizer::characters(texts.texts()), true).examples.size() == 2);
 
   const Corpus pairs = corpus_of(R"({"prompt": "ab", "completion": "c"}
                                     {"completion": "", "prompt": "a"}
@@ -161,7 +162,8 @@ TEST_CASE("a corpus that cannot be used is an error with the file and line") {
   rejects(R"({"text": "a"} {"text": "b"})", "byte 15");
   rejects(R"({"text": "\ud83d"})", "surrogate");
   rejects(R"({"text": 1e999})", "1e999");
-  rejects(R"(["text"])", "a list");
+  rejects("[", "a list");
+  rejects("7", "not 7");
   rejects(R"({"text": 7})", "must be a string, not 7");
   rejects(R"({"body": "a"})", R"(no "text")");
   rejects(R"({"prompt": "a"})", R"(no "completion")");
