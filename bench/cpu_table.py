@@ -25,6 +25,10 @@ TARGETS = {
     "chain": 15,
     "nmt-tiny": 2,
     "nmt-base": 2,
+    "gpt-char": 2,
+    "gpt-124m": 2,
+    "fnn-lm": 2,
+    "lstm-lm": 2,
 }
 ALSO_IN_JAX = {"ce-index", "ce-cached", "ce-dense"}
 EAGER_ONLY = {"chain"}  # it measures the cost of an op itself

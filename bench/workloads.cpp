@@ -1,5 +1,7 @@
 #include "workloads.h"
 
+#include <weft/nn/language/recipe.h>
+#include <weft/nn/language/text_batches.h>
 #include <weft/weft.h>
 
 #include <map>
@@ -86,6 +88,28 @@ Workload chain(DType dtype) {
   }};
 }
 
+/// A step as `train` runs it. `products` counts a token's multiply-adds in the forward pass, and
+/// backward has twice as many.
+template <class Batch, class LossFunction>
+Workload training_step(const Params& params, const AdamWOptions& options, const Batch& batch,
+                       const LossFunction& loss, int64_t products) {
+  const auto optimizer = std::make_shared<AdamW>(params, options);
+  const auto step = detail::captured<Batch>([=](const Batch& given) {
+    backward(loss(given));
+    optimizer->step();
+    return Tensors{};
+  });
+  return {[=] { step(batch); }, 6.0 * static_cast<double>(batch.tokens * products),
+          32.0 * static_cast<double>(params.numel())};
+}
+
+int64_t matrix_elements(const Params& params) {
+  int64_t total = 0;
+  for (const auto& [name, weight] : params.named())
+    total += weight.rank() == 2 ? weight.numel() : 0;
+  return total;
+}
+
 Workload translation_step(std::string_view preset, double dropout, int64_t pairs, int64_t length,
                           DType dtype) {
   TranslationRecipe recipe = TranslationRecipe::preset(preset);
@@ -93,26 +117,40 @@ Workload translation_step(std::string_view preset, double dropout, int64_t pairs
   config.dropout = dropout;
   const Params params({.dtype = dtype});
   const Transformer model{params.root(), config};
-  const auto optimizer = std::make_shared<AdamW>(params, recipe.optimizer());
   const auto ids = [&] { return random_ids({pairs, length}, config.vocab); };
   const Tensor lengths = full({pairs}, static_cast<double>(length), {DType::I64});
-  const PairBatch batch{{ids(), lengths}, ids(), ids(), pairs * length};
-  const auto step = detail::captured<PairBatch>([=](const PairBatch& given) {  // as `train` does
-    backward(model.loss(given, smoothing));
-    optimizer->step();
-    return Tensors{};
-  });
-  const auto run = [=] { step(batch); };
-
-  // Each weight is one multiply-add a token forward and two backward, and so is each element of
-  // the keys and values that a token attends to.
-  int64_t per_token =
+  const int64_t attended =
       (config.encoder_layers + 2 * config.decoder_layers) * 2 * length * config.width;
-  for (const auto& [name, weight] : params.named())
-    per_token += weight.rank() == 2 ? weight.numel() : 0;
-  return {run, 6.0 * static_cast<double>(batch.tokens * per_token),
-          32.0 * static_cast<double>(params.numel())};
+  return training_step(
+      params, recipe.optimizer(), PairBatch{{ids(), lengths}, ids(), ids(), pairs * length},
+      [=](const PairBatch& batch) { return model.loss(batch, smoothing); },
+      matrix_elements(params) + attended);
 }
+
+// What a token's products have beyond the matrices: causal attention sees half of the keys and
+// values, and a table that is only looked up takes part in none.
+int64_t other_products(const Gpt& model, int64_t length) {
+  return model.config.layers * length * model.config.width - model.positions.weight.numel();
+}
+int64_t other_products(const NGram& model, int64_t /*length*/) {
+  return -model.embed.weight.numel();
+}
+int64_t other_products(const LstmModel& /*model*/, int64_t /*length*/) { return 0; }
+
+template <class Model>
+Workload language_step(const decltype(Model::config)& config, int64_t rows, int64_t length,
+                       DType dtype) {
+  const Params params({.dtype = dtype});
+  const Model model{params.root(), config};
+  const auto ids = [&] { return random_ids({rows, length}, config.vocab); };
+  const LanguageRecipe recipe{.lr = 1e-4};
+  return training_step(
+      params, recipe.optimizer(recipe.steps), TextBatch{ids(), ids(), rows * length},
+      [=](const TextBatch& batch) { return model.output.loss(model(batch.ids), batch.gold); },
+      matrix_elements(params) + other_products(model, length));
+}
+
+constexpr GptConfig gpt_char{.vocab = 65, .context = 64, .width = 128, .layers = 4, .heads = 4};
 
 Workload square_product(DType dtype) {
   constexpr int64_t size = 1536;
@@ -144,6 +182,11 @@ const Makers& fixed_workloads() {
       {"nmt-base", [](DType as) { return translation_step("base", 0.1, 32, 32, as); }},
       {"nmt-tiny-512", [](DType as) { return translation_step("tiny", 0.3, 512, 16, as); }},
       {"nmt-base-512", [](DType as) { return translation_step("base", 0.1, 512, 32, as); }},
+      {"gpt-char", [](DType as) { return language_step<Gpt>(gpt_char, 12, 64, as); }},
+      {"gpt-124m", [](DType as) { return language_step<Gpt>({}, 4, 256, as); }},
+      {"gpt-124m-32", [](DType as) { return language_step<Gpt>({}, 32, 1024, as); }},
+      {"fnn-lm", [](DType as) { return language_step<NGram>({}, 4, 64, as); }},
+      {"lstm-lm", [](DType as) { return language_step<LstmModel>({}, 20, 35, as); }},
       {"limit-multiply-add", [](DType) { return multiply_add_limit(); }},
       {"limit-matmul", square_product},
       {"limit-copy", [](DType) { return copy_limit(); }},

@@ -4,6 +4,7 @@
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
+#include <array>
 #include <cmath>
 
 namespace weft {
@@ -61,39 +62,57 @@ Operands checked_operands(const Tensor& q, const Tensor& k, const Tensor& v,
   return operands;
 }
 
-void attention_backward(BackwardStep& step, double scale, bool causal) {
+/// Views of q, k and v in `packed`, which is [batch, positions, 3, heads, depth].
+std::array<Tensor, 3> unpacked(const Tensor& packed) {
+  const auto part = [&](int index) { return transpose(select(detach(packed), 2, index), 1, 2); };
+  return {part(0), part(1), part(2)};
+}
+
+void attention_backward(BackwardStep& step, double scale, bool causal, bool is_packed) {
   const Operands in{step.saved(0), step.saved(1), step.saved(2), step.saved(3), step.saved(4)};
   const Tensor dy = with_adjacent_depth(step.upstream());
-  Tensor dq = empty_heads(in.q.shape(), dy.options());
-  Tensor dk = empty_heads(in.k.shape(), dy.options());
-  Tensor dv = empty_heads(in.v.shape(), dy.options());
+  const auto like = [&](const Tensor& x) { return empty_heads(x.shape(), dy.options()); };
+  Tensor dpacked = is_packed ? empty(step.shape(0), dy.options()) : Tensor();
+  auto [dq, dk, dv] =
+      is_packed ? unpacked(dpacked) : std::array{like(in.q), like(in.k), like(in.v)};
   Tensor dmask = step.wants(3) ? zeros(in.scores_shape(), compute_options(dy)) : Tensor();
   launch::on(dy).attention.backward(
       {dy.dtype(), in.problem(scale, causal), launch::strided_input(step.saved(5)),
        step.saved(6).bytes(), launch::strided_input(dy), launch::strided_output(dq),
        launch::strided_output(dk), launch::strided_output(dv), launch::output(dmask)});
-  step.add(0, std::move(dq));
+  step.add(0, std::move(is_packed ? dpacked : dq));
   step.add(1, std::move(dk));
   step.add(2, std::move(dv));
   add_reduced(step, 3, std::move(dmask));
 }
 
-Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options) {
+/// If q, k and v are `unpacked(packed)`, their gradients go to that.
+Tensor attend(const Tensor& q, const Tensor& k, const Tensor& v, const AttentionOptions& options,
+              const Tensor& packed = {}) {
   const Operands in = checked_operands(q, k, v, options);
   const double scale = options.scale.value_or(1 / std::sqrt(static_cast<double>(q.size(3))));
   const bool causal = options.causal;
+  const bool is_packed = packed.defined();
+  const Tensor& first = is_packed ? packed : q;
   const Tensor y = empty_heads(q.shape().with(3, v.size(3)), q.options());
-  const bool linked = needs_grad(q) || needs_grad(k) || needs_grad(v) || needs_grad(options.mask);
+  const bool linked =
+      needs_grad(first) || needs_grad(k) || needs_grad(v) || needs_grad(options.mask);
   const Tensor statistics =
       linked ? empty({2, q.shape().numel(0, 3)}, compute_options(q)) : Tensor();
   launch::on(y).attention.forward({y.dtype(), in.problem(scale, causal), launch::strided_output(y),
                                    launch::output(statistics)});
   return record(y,
                 {.name = "attention",
-                 .inputs = {q, k, v, options.mask},
+                 .inputs = {first, k, v, options.mask},
                  .saved = {in.q, in.k, in.v, in.mask, in.key_lengths, y, statistics},
                  .parameters = {{"scale", scale}, {"causal", causal}}},
-                [=](BackwardStep& step) { attention_backward(step, scale, causal); });
+                [=](BackwardStep& step) { attention_backward(step, scale, causal, is_packed); });
+}
+
+AttentionOptions with_additive_mask(AttentionOptions options, const Tensor& q) {
+  if (options.mask.defined() && options.mask.dtype() == DType::Bool)
+    options.mask = where(options.mask, zeros({}, q.options()), -INFINITY);
+  return options;
 }
 
 /// With several heads of `q` for each of `k` and `v`.
@@ -126,12 +145,25 @@ Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
   };
   return observed("attention", {&q, &k, &v, &options.mask, &options.key_lengths}, rule, [&] {
     check_floating("attention", {q, k, v});
-    AttentionOptions additive = options;
-    if (options.mask.defined() && options.mask.dtype() == DType::Bool)
-      additive.mask = where(options.mask, zeros({}, q.options()), -INFINITY);
+    const AttentionOptions additive = with_additive_mask(options, q);
     const bool grouped = q.rank() == 4 && k.rank() == 4 && v.rank() == 4 && k.size(1) > 0 &&
                          q.size(1) > k.size(1) && q.size(1) % k.size(1) == 0;
     return grouped ? attend_in_groups(q, k, v, additive) : attend(q, k, v, additive);
+  });
+}
+
+Tensor packed_attention(const Tensor& packed, const AttentionOptions& options) {
+  const auto rule = [](int input, int axis) {
+    constexpr int batch = -4;
+    return input == 2 || axis == (input == 0 ? batch - 1 : batch) ? batch : mixed_axis;
+  };
+  return observed("packed_attention", {&packed, &options.mask, &options.key_lengths}, rule, [&] {
+    check_floating("packed_attention", {packed});
+    WEFT_CHECK(packed.rank() == 5 && packed.size(2) == 3,
+               "packed_attention: shape {} is not [batch, positions, 3, heads, depth]",
+               packed.shape());
+    const auto [q, k, v] = unpacked(packed);
+    return attend(q, k, v, with_additive_mask(options, q), packed);
   });
 }
 

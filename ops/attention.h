@@ -27,4 +27,8 @@ struct AttentionOptions {
 Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v,
                  const AttentionOptions& options = {});
 
+/// `attention` on the q, k and v of one projection, as [batch, positions, 3, heads, depth]. Their
+/// gradients are written side by side too, which saves joining them.
+Tensor packed_attention(const Tensor& packed, const AttentionOptions& options = {});
+
 }  // namespace weft

@@ -9,8 +9,9 @@ from functools import partial
 
 import torch
 from timing import Run, report
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
+from torch_language import Gpt, GptConfig, LstmModel, NGram
 from torch_ops import op_workload
 from torch_transformer import Config, Transformer, make_optimizer, update
 
@@ -21,6 +22,8 @@ Wrap = Callable[[Function], Function]
 WIDE = (2048, 32000)
 TINY = Config(8000, 128, 256, 4, 4, 0.3)
 BASE = Config(32000, 512, 2048, 8, 6, 0.1)
+GPT_CHAR = GptConfig(65, 64, 128, 4, 4)
+GPT_124M = GptConfig(50257, 1024, 768, 12, 12)
 COPIED_BYTES = 1 << 30
 
 
@@ -107,12 +110,10 @@ def chain(_: Wrap) -> Run:
     return run
 
 
-def translation_step(config: Config, pairs: int, length: int, wrap: Wrap) -> Run:
+def training_step(model: nn.Module, batch: list[Tensor], wrap: Wrap) -> Run:
     """In bf16, under autocast with f32 weights."""
     narrow = torch.get_default_dtype() == torch.bfloat16
-    model = Transformer(config).float()
-    optimizer = make_optimizer(model, 1e-4)
-    batch = [torch.randint(config.vocab, (pairs, length)) for _ in range(3)]
+    optimizer = make_optimizer(model.float(), 1e-4)
     loss = wrap(model)
 
     def run() -> None:
@@ -123,6 +124,16 @@ def translation_step(config: Config, pairs: int, length: int, wrap: Wrap) -> Run
         update(model, optimizer)
 
     return run
+
+
+def translation_step(config: Config, pairs: int, length: int, wrap: Wrap) -> Run:
+    batch = [torch.randint(config.vocab, (pairs, length)) for _ in range(3)]
+    return training_step(Transformer(config), batch, wrap)
+
+
+def language_step(model: Gpt | NGram | LstmModel, rows: int, length: int, wrap: Wrap) -> Run:
+    batch = [torch.randint(model.vocab, (rows, length)) for _ in range(2)]
+    return training_step(model, batch, wrap)
 
 
 WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
@@ -146,6 +157,11 @@ WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
     "nmt-base": partial(translation_step, BASE, 32, 32),
     "nmt-tiny-512": partial(translation_step, TINY, 512, 16),
     "nmt-base-512": partial(translation_step, BASE, 512, 32),
+    "gpt-char": lambda wrap: language_step(Gpt(GPT_CHAR), 12, 64, wrap),
+    "gpt-124m": lambda wrap: language_step(Gpt(GPT_124M), 4, 256, wrap),
+    "gpt-124m-32": lambda wrap: language_step(Gpt(GPT_124M), 32, 1024, wrap),
+    "fnn-lm": lambda wrap: language_step(NGram(10000, 4, 128, 256), 4, 64, wrap),
+    "lstm-lm": lambda wrap: language_step(LstmModel(10000, 200, 2), 20, 35, wrap),
     "limit-copy": lambda _: torch.ones(COPIED_BYTES, dtype=torch.uint8).clone,
 }
 

@@ -30,8 +30,9 @@ struct LayerNorm {
   Scope s;
   int64_t width;
   double epsilon = 1e-5;
+  bool has_bias = true;
   Tensor weight = s.param("weight", {width}, init::ones);
-  Tensor bias = s.param("bias", {width}, init::zeros);
+  Tensor bias = has_bias ? s.param("bias", {width}, init::zeros) : Tensor();
 
   Tensor operator()(const Tensor& x) const { return layer_norm(x, weight, bias, epsilon); }
 };

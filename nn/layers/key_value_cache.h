@@ -3,6 +3,7 @@
 #include <weft/core/tensor.h>
 
 #include <memory>
+#include <vector>
 
 namespace weft {
 
@@ -35,6 +36,17 @@ class KeyValueCache {
 
   KeysValues contents_;
   std::shared_ptr<Room> room_;
+};
+
+/// The caches of a stack of layers, made as they are asked for.
+struct DecoderPast {
+  std::vector<KeyValueCache> layers{};
+
+  KeyValueCache& layer(std::size_t index) {
+    if (index >= layers.size()) layers.resize(index + 1);
+    return layers[index];
+  }
+  int64_t length() const { return layers.empty() ? 0 : layers.back().length(); }
 };
 
 }  // namespace weft

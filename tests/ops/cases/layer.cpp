@@ -133,6 +133,22 @@ struct Table {
                            },
                        .special_inputs = 1});
     }
+    for (const Index& shape : {Index{2, 5, 3, 2, 3}, Index{2, 35, 3, 2, 16}}) {
+      cases.push_back({.name = "packed_attention",
+                       .shapes = {shape},
+                       .op = [](auto& x) { return packed_attention(x[0], {.causal = true}); },
+                       .expected =
+                           [=](auto& x) {
+                             const auto part = [&](int64_t which) {
+                               return ref::generate(
+                                   {2, 2, shape[1], shape[4]}, [&](const Index& i) {
+                                     return x[0].at({i[0], i[2], which, i[1], i[3]});
+                                   });
+                             };
+                             return ref::attention(part(0), part(1), part(2), true, {});
+                           },
+                       .special_inputs = 0});
+    }
     cases.push_back(
         {.name = "attention with a bool mask",
          .shapes = {{2, 2, 3, 3}, {2, 2, 4, 3}, {2, 2, 4, 3}},
