@@ -1,7 +1,5 @@
 #include "workloads.h"
 
-#include <weft/nn/language/recipe.h>
-#include <weft/nn/language/text_batches.h>
 #include <weft/weft.h>
 
 #include <map>

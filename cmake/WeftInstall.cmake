@@ -9,7 +9,7 @@ install(DIRECTORY docs TYPE DOC)
 install(FILES README.md LICENSE TYPE DOC)
 
 if(WEFT_BUILD_PROGRAMS)
-  set(programs weft-nmt weft-bench)
+  set(programs weft-nmt weft-lm weft-bench)
   install(TARGETS ${programs})
   if(BUILD_SHARED_LIBS)
     file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

@@ -2,8 +2,10 @@ add_library(weft-cli STATIC cli/command.cpp)
 target_include_directories(weft-cli PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(weft-cli PUBLIC weft::weft CLI11::CLI11)
 
-add_executable(weft-nmt nmt/main.cpp)
-target_link_libraries(weft-nmt PRIVATE weft-cli)
+foreach(trainer nmt lm)
+  add_executable(weft-${trainer} ${trainer}/main.cpp)
+  target_link_libraries(weft-${trainer} PRIVATE weft-cli)
+endforeach()
 
 foreach(lesson reverse distil lstm-translator)
   string(REPLACE "-" "_" source ${lesson}.cpp)

@@ -48,8 +48,26 @@ int run_main(const std::string& program, const std::function<void()>& body) {
   }
 }
 
-void print_line(const std::string& line) {
-  if (!(std::cout << line << '\n' << std::flush)) throw Error("cannot write to standard output");
+int run_one_of(const std::string& program, const std::string& description,
+               const std::vector<Subcommand>& subcommands, int argc, const char* const* argv) {
+  return run_main(program, [&] {
+    Command overview(program, description + " Each command has its own --help.");
+    std::string names;
+    for (const Subcommand& each : subcommands) {
+      if (argc > 1 && each.name == argv[1]) return each.run(argc - 1, argv + 1);
+      overview.add_subcommand(each.name, each.description);
+      names += (names.empty() ? "" : &each == &subcommands.back() ? " or " : ", ") + each.name;
+    }
+    overview.allow_extras();
+    overview.read(argc, argv);
+    throw CLI::ValidationError("the first argument must be " + names);
+  });
 }
+
+void print(const std::string& text) {
+  if (!(std::cout << text << std::flush)) throw Error("cannot write to standard output");
+}
+
+void print_line(const std::string& line) { print(line + '\n'); }
 
 }  // namespace weft::cli

@@ -7,6 +7,7 @@
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <string>
+#include <vector>
 
 namespace weft::cli {
 
@@ -31,7 +32,18 @@ class Command : public CLI::App {
 /// Returns the exit status. A failure becomes one line on standard error.
 int run_main(const std::string& program, const std::function<void()>& body);
 
-/// Writes a line of results, and throws if it cannot.
+struct Subcommand {
+  std::string name, description;
+  void (*run)(int argc, const char* const* argv);
+};
+
+/// `run_main` for the subcommand that the first argument names. Each is a Command of its own, so
+/// that a config file's keys need no section.
+int run_one_of(const std::string& program, const std::string& description,
+               const std::vector<Subcommand>& subcommands, int argc, const char* const* argv);
+
+/// Both write results at once, and throw if they cannot.
+void print(const std::string& text);
 void print_line(const std::string& line);
 
 }  // namespace weft::cli

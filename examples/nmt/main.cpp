@@ -3,23 +3,14 @@
 
 #include <optional>
 
-#include "cli/command.h"
+#include "cli/training_flags.h"
 
 namespace {
 
 using namespace weft;
-
-const CLI::Range at_least_0(int64_t{0}, int64_t{1'000'000'000});
-const CLI::Range at_least_1(int64_t{1}, int64_t{1'000'000'000});
-
-void add_encoding(CLI::App& command, std::string& encoding) {
-  command.add_option("--encoding", encoding, "Of the text that is read, such as latin1 or UTF-16");
-}
-
-/// So that a saved config works from any folder.
-std::string absolute_path(const std::string& path) {
-  return path.empty() ? path : std::filesystem::absolute(path).string();
-}
+using cli::add_encoding;
+using cli::add_path;
+using cli::at_least_1;
 
 /// Parses `train`'s flags over the defaults in `job` and `preset`.
 void read_train_flags(int argc, const char* const* argv, TranslationTraining& job,
@@ -27,56 +18,22 @@ void read_train_flags(int argc, const char* const* argv, TranslationTraining& jo
   cli::Command command("weft-nmt train",
                        "Trains a translator on two files with a sentence on each line.");
   TranslationRecipe& recipe = job.recipe;
-  command.set_config("--config", "", "A TOML file with flags as keys; the command line wins");
-  command.allow_config_extras(CLI::config_extras_mode::error);
-  command.add_option("--src", job.source, "Source sentences")->transform(absolute_path)->required();
-  command.add_option("--tgt", job.target, "Their translations")
-      ->transform(absolute_path)
-      ->required();
+  add_path(command, "--src", job.source, "Source sentences")->required();
+  add_path(command, "--tgt", job.target, "Their translations")->required();
   auto* valid_source =
-      command.add_option("--valid-src", job.valid_source, "Held-out source sentences")
-          ->transform(absolute_path);
-  auto* valid_target = command.add_option("--valid-tgt", job.valid_target, "Their translations")
-                           ->transform(absolute_path);
+      add_path(command, "--valid-src", job.valid_source, "Held-out source sentences");
+  auto* valid_target = add_path(command, "--valid-tgt", job.valid_target, "Their translations");
   valid_source->needs(valid_target);
   valid_target->needs(valid_source);
   add_encoding(command, job.encoding);
-  command.add_option("--model", job.folder, "The folder to save the model in")
-      ->transform(absolute_path)
-      ->required();
-  command.add_flag("--overwrite", job.overwrite, "Replace a model that is there already")
-      ->configurable(false);
-  command.add_option("--init", job.init, "A model folder to start from")->transform(absolute_path);
   command.add_option("--preset", preset,
                      "tiny (by default), base or big: the shape, and the defaults below");
   command.add_option("--vocab-size", recipe.model.vocab, "Subwords, for both languages")
       ->check(at_least_1);
   command.add_option("--batch-tokens", recipe.batch_tokens, "Target tokens a batch, with padding")
       ->check(at_least_1);
-  command.add_option("--dropout", recipe.model.dropout)->check(CLI::Range(0.0, 0.99));
-  command.add_option("--lr", recipe.lr, "The learning rate at its peak")
-      ->check(CLI::Range(0.0, 1e6));
-  command.add_option("--warmup", recipe.warmup, "Steps to reach the peak")->check(at_least_0);
-  auto* epochs =
-      command.add_option("--epochs", recipe.epochs, "0 for no limit, as with --steps alone")
-          ->check(at_least_0);
-  command.add_option("--steps", job.steps, "0 for no limit")->check(at_least_0);
-  command.add_option("--save-every", job.save_every, "Steps between saves, besides each epoch's")
-      ->check(at_least_0);
-  command
-      .add_option("--valid-every", job.valid_every,
-                  "Steps between validations, besides each epoch's")
-      ->check(at_least_0);
-  command.add_option("--seed", job.seed);
-  command.add_precision();
-  command.add_flag("--no-graphs", job.no_graphs,
-                   "On a GPU: replay no CUDA graphs, and cut the same batches as the CPU");
-  command.read(argc, argv);
-
-  if (job.steps > 0 && epochs->empty()) epochs->default_val(0);
-  job.device = command.device();
-  job.precision = command.precision();
-  job.config_text = command.config_to_str(true);
+  cli::add_dropout(command, recipe.model.dropout);
+  cli::read_job(command, argc, argv, job, job.steps);
 }
 
 void run_train(int argc, const char* const* argv) {
@@ -136,20 +93,9 @@ void run_bleu(int argc, const char* const* argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return cli::run_main("weft-nmt", [&] {
-    // Each command is an App of its own, so that a config file's keys need no section.
-    const std::string_view name = argc > 1 ? argv[1] : "";
-    if (name == "train") return run_train(argc - 1, argv + 1);
-    if (name == "translate") return run_translate(argc - 1, argv + 1);
-    if (name == "bleu") return run_bleu(argc - 1, argv + 1);
-
-    cli::Command overview("weft-nmt",
-                          "Trains, runs and scores translators. Each command has its own --help.");
-    overview.add_subcommand("train", "Train a translator");
-    overview.add_subcommand("translate", "Translate standard input");
-    overview.add_subcommand("bleu", "Score translations");
-    overview.allow_extras();
-    overview.read(argc, argv);
-    throw CLI::ValidationError("the first argument must be train, translate or bleu");
-  });
+  return cli::run_one_of("weft-nmt", "Trains, runs and scores translators.",
+                         {{"train", "Train a translator", run_train},
+                          {"translate", "Translate standard input", run_translate},
+                          {"bleu", "Score translations", run_bleu}},
+                         argc, argv);
 }

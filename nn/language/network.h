@@ -12,8 +12,11 @@ namespace weft {
 
 using LanguageConfig = std::variant<GptConfig, LlamaConfig, NGramConfig, LstmModelConfig>;
 
+int64_t vocab_of(const LanguageConfig& config);
 /// The most positions in a sequence, for a model that has a limit.
 std::optional<int64_t> context_of(const LanguageConfig& config);
+/// Throws for sizes that do not fit together, or are beyond all real use.
+void check_sizes(const LanguageConfig& config);
 
 /// Whichever of the language models a config asks for.
 class LanguageNetwork {

@@ -43,24 +43,24 @@ void Manifest::add_pack(const std::string& pack, const std::vector<std::string>&
   packs_[pack] = parts;
 }
 
-Tensor Manifest::read_at(const SafetensorsFile& file, const Place& place, const Shape& shape) {
-  const Tensor stored = file.read(place.name, Device::cpu());
+Tensor Manifest::read_at(const StoredTensors& file, const Place& place, const Shape& shape) {
+  const Tensor stored = file.entries.at(place.name).read();
   return place.first_row ? slice(stored, 0, *place.first_row, *place.first_row + shape[0]) : stored;
 }
 
-std::optional<Tensor> Manifest::read(const SafetensorsFile& file, const std::string& name) const {
+std::optional<Tensor> Manifest::read(const StoredTensors& file, const std::string& name) const {
   const Expected& expected = parameters_.at(name);
   for (const Place& place : expected.places) {
-    const auto entry = file.entries().find(place.name);
-    if (entry != file.entries().end() && entry->second.shape == stored_shapes_.at(place.name))
+    const auto entry = file.entries.find(place.name);
+    if (entry != file.entries.end() && entry->second.shape == stored_shapes_.at(place.name))
       return read_at(file, place, expected.shape);
   }
   return std::nullopt;
 }
 
-void Manifest::check(const SafetensorsFile& file) const {
+void Manifest::check(const StoredTensors& file) const {
   std::vector<std::string> problems;
-  for (const auto& [name, entry] : file.entries()) {
+  for (const auto& [name, entry] : file.entries) {
     const auto expected = stored_shapes_.find(name);
     if (expected == stored_shapes_.end()) {
       problems.push_back(fmt::format("{} is unused", name));
@@ -70,10 +70,10 @@ void Manifest::check(const SafetensorsFile& file) const {
   }
   for (const auto& [name, expected] : parameters_) {
     std::vector<Place> found = expected.places;
-    std::erase_if(found, [&](const Place& place) { return !file.entries().contains(place.name); });
+    std::erase_if(found, [&](const Place& place) { return !file.entries.contains(place.name); });
     if (found.empty()) problems.push_back(fmt::format("{} is missing", name));
     std::erase_if(found, [&](const Place& place) {
-      return file.entries().at(place.name).shape != stored_shapes_.at(place.name);
+      return file.entries.at(place.name).shape != stored_shapes_.at(place.name);
     });
     for (std::size_t i = 1; i < found.size(); ++i) {
       if (read_at(file, found[i], expected.shape).to_vector<double>() !=
@@ -82,7 +82,7 @@ void Manifest::check(const SafetensorsFile& file) const {
             fmt::format("{} and {} are tied but differ", found[0].name, found[i].name));
     }
   }
-  WEFT_CHECK(problems.empty(), "{} does not fit the model: {}", file.name(),
+  WEFT_CHECK(problems.empty(), "{} does not fit the model: {}", file.name,
              fmt::join(problems, "; "));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/nn/io/safetensors.h>
+#include <weft/nn/io/stored_tensors.h>
 
 #include <map>
 #include <optional>
@@ -18,9 +18,9 @@ class Manifest {
   void add_pack(const std::string& pack, const std::vector<std::string>& parts);
 
   /// The parameter's values, if the file has them in the right shape in any of its places.
-  std::optional<Tensor> read(const SafetensorsFile& file, const std::string& name) const;
+  std::optional<Tensor> read(const StoredTensors& file, const std::string& name) const;
   /// Throws with everything in which the file differs.
-  void check(const SafetensorsFile& file) const;
+  void check(const StoredTensors& file) const;
   /// What a file is to hold for these parameters.
   std::map<std::string, Tensor> as_stored(std::map<std::string, Tensor> parameters) const;
 
@@ -37,7 +37,7 @@ class Manifest {
   };
 
   void claim(const std::string& name, const Shape& shape);
-  static Tensor read_at(const SafetensorsFile& file, const Place& place, const Shape& shape);
+  static Tensor read_at(const StoredTensors& file, const Place& place, const Shape& shape);
 
   std::map<std::string, Expected> parameters_;
   std::map<std::string, Shape> stored_shapes_;

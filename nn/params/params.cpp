@@ -43,7 +43,7 @@ void reconcile(const Tensor& parameter, const Tensor& master) {
 /// What opened parameters consult on use. It holds no tensor, so that they can hold it.
 struct Origin {
   Manifest manifest;
-  std::optional<SafetensorsFile> file;
+  std::optional<StoredTensors> file;
   std::atomic<bool> checked = false;
 
   void check() {
@@ -78,7 +78,7 @@ struct Params::State {
   }
 
   /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
-  void read_opened(const SafetensorsFile& file, const std::string& name,
+  void read_opened(const StoredTensors& file, const std::string& name,
                    const Tensor& parameter) const {
     parameter.storage().before_access = nullptr;
     if (const auto values = origin->manifest.read(file, name))
@@ -94,8 +94,12 @@ Params::Params(const ParamsOptions& options) : state_(std::make_shared<State>())
 }
 
 Params Params::open(const std::filesystem::path& path, const ParamsOptions& options) {
+  return open(StoredTensors::open(path), options);
+}
+
+Params Params::open(StoredTensors file, const ParamsOptions& options) {
   Params params(options);
-  params.state_->origin->file.emplace(path);
+  params.state_->origin->file = std::move(file);
   return params;
 }
 
@@ -182,7 +186,7 @@ void save(const Params& params, const std::filesystem::path& path, const Metadat
 }
 
 void load(const Params& params, const std::filesystem::path& path) {
-  const SafetensorsFile file(path);
+  const StoredTensors file = StoredTensors::open(path);
   const Manifest& manifest = params.state_->origin->manifest;
   manifest.check(file);
   std::map<std::string, Tensor> updates;  // all read first, in case one cannot be

@@ -2,6 +2,7 @@
 
 #include <weft/core/tensor.h>
 #include <weft/nn/io/safetensors.h>
+#include <weft/nn/io/stored_tensors.h>
 #include <weft/nn/params/init.h>
 #include <weft/nn/params/names.h>
 
@@ -32,6 +33,7 @@ class Params {
   /// Parameters take their values from the file as they are made. The first use of any of them
   /// calls `check`.
   static Params open(const std::filesystem::path& path, const ParamsOptions& options = {});
+  static Params open(StoredTensors file, const ParamsOptions& options = {});
 
   Scope root() const;
   const std::map<std::string, Tensor>& named() const;

@@ -53,6 +53,8 @@ class EpochTotals {
   std::chrono::duration<double> elapsed_{};
 };
 
+}  // namespace
+
 int64_t count_steps(int64_t batches, const TrainOptions& options) {
   WEFT_CHECK(batches > 0, "train: there are no batches");
   WEFT_CHECK(options.epochs >= 0 && options.steps >= 0 && (options.epochs > 0 || options.steps > 0),
@@ -62,8 +64,6 @@ int64_t count_steps(int64_t batches, const TrainOptions& options) {
   const int64_t by_epochs = std::min(options.epochs, INT64_MAX / batches) * batches;
   return options.steps == 0 ? by_epochs : std::min(options.steps, by_epochs);
 }
-
-}  // namespace
 
 TrainState run_training(int64_t batches, const std::function<void(int64_t)>& start_epoch,
                         const std::function<StepResult(std::size_t)>& step,

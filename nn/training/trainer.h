@@ -46,6 +46,9 @@ struct StepResult {
   Tensor gradient_norm{};
 };
 
+/// How many steps a run takes, with this many batches in an epoch.
+int64_t count_steps(int64_t batches, const TrainOptions& options);
+
 TrainState run_training(int64_t batches, const std::function<void(int64_t epoch)>& start_epoch,
                         const std::function<StepResult(std::size_t batch)>& step,
                         const TrainOptions& options);

@@ -1,13 +1,11 @@
-#include <unistd.h>
 #include <weft/autograd/mode.h>
 #include <weft/core/check.h>
 #include <weft/core/log.h>
-#include <weft/core/memory_pool.h>
 #include <weft/nn/data/parallel_text.h>
 #include <weft/nn/data/token_batches.h>
 #include <weft/nn/metrics/bleu.h>
 #include <weft/nn/optim/weight_average.h>
-#include <weft/nn/training/trainer.h>
+#include <weft/nn/training/job.h>
 #include <weft/nn/translation/training.h>
 #include <weft/nn/translation/translate.h>
 
@@ -15,10 +13,6 @@
 
 namespace weft {
 namespace {
-
-namespace fs = std::filesystem;
-
-constexpr const char* config_file = "config.toml";
 
 struct AveragingOptimizer : AdamW {
   WeightAverage average;
@@ -28,25 +22,6 @@ struct AveragingOptimizer : AdamW {
     average.update();
   }
 };
-
-/// Makes the folder, and returns a lock that keeps other runs out of it.
-File claim_folder(const TranslationTraining& job) {
-  const std::string name = job.folder.string();
-  std::error_code error;
-  fs::create_directories(job.folder, error);
-  WEFT_CHECK(!error, "cannot make the model folder {}: {}", name, error.message());
-  WEFT_CHECK(access(name.c_str(), W_OK) == 0, "cannot write to the model folder {}", name);
-  File lock(job.folder);
-  WEFT_CHECK(lock.try_lock(), "another run is training in {}", name);
-  WEFT_CHECK(job.init.empty() || !fs::equivalent(job.init, job.folder, error),
-             "{} is the model to start from, which is only read; save to another folder", name);
-  for (const char* file :
-       {TranslationModel::weights_file, TranslationModel::vocabulary_file, config_file}) {
-    WEFT_CHECK(job.overwrite || !fs::exists(job.folder / file, error),
-               "{} already holds a {}; choose another folder, or pass --overwrite", name, file);
-  }
-  return lock;
-}
 
 bool same_shape(const TransformerConfig& a, const TransformerConfig& b) {
   return a.width == b.width && a.feed_forward == b.feed_forward && a.heads == b.heads &&
@@ -75,11 +50,6 @@ TranslationModel starting_model(const TranslationTraining& job, const ParallelTe
 
 bool captures(const TranslationTraining& job) {
   return !job.no_graphs && job.device != Device::cpu();
-}
-
-/// A GPU's captured steps have a pool of their own.
-std::size_t peak_bytes(Device device) {
-  return device == Device::cpu() ? current_pool(device).stats().peak_in_use : peak_reserved(device);
 }
 
 TokenBatches batches_of(const ParallelText& text, const TranslationModel& model,
@@ -113,15 +83,15 @@ std::string validate(const TranslationModel& model, const ParallelText& text,
 }  // namespace
 
 TranslationModel train_translator(const TranslationTraining& job) {
-  check_available(job.device);
-  WEFT_CHECK(job.precision == DType::F32 || job.precision == DType::BF16,
-             "the precision must be f32 or bf16, not {}", job.precision);
+  check_can_train(job.device, job.precision);
   const ParallelText text = ParallelText::read(job.source, job.target, job.encoding);
   std::optional<ParallelText> valid;
   if (!job.valid_source.empty() || !job.valid_target.empty()) {
     valid = ParallelText::read(job.valid_source, job.valid_target, job.encoding);
   }
-  const File lock = claim_folder(job);
+  const File lock =
+      claim_model_folder(job.folder, job.init, job.overwrite,
+                         {TranslationModel::weights_file, TranslationModel::vocabulary_file});
 
   // Steps change `trained`. What is saved and validated is its average.
   const TranslationModel trained = starting_model(job, text);
@@ -134,13 +104,10 @@ TranslationModel train_translator(const TranslationTraining& job) {
 
   const auto save_model = [&](const TrainState&) {
     model.save(job.folder);
-    if (!job.config_text.empty()) File::replace(job.folder / config_file, job.config_text);
+    if (!job.config_text.empty()) File::replace(job.folder / flags_file, job.config_text);
   };
   const auto report = [&](const TrainState& state) {
-    const std::string validation = valid ? validate(model, *valid, valid_batches) : "";
-    log_info(fmt::format("epoch {}  step {}  loss {:.3f}{}  {:.0f} tokens/s  {} MB", state.epoch,
-                         state.step, state.loss, validation, state.tokens_per_second,
-                         peak_bytes(job.device) >> 20));
+    log_progress(state, valid ? validate(model, *valid, valid_batches) : "", job.device);
   };
   AveragingOptimizer optimizer{AdamW(trained.params, job.recipe.optimizer()),
                                WeightAverage(trained.params, model.params)};

@@ -1,0 +1,139 @@
+// weft-lm: flags for nn/language.
+#include <weft/weft.h>
+
+#include "cli/training_flags.h"
+
+namespace {
+
+using namespace weft;
+using cli::at_least_0;
+using cli::at_least_1;
+
+void add_corpus_flags(cli::Command& command, CorpusOptions& options) {
+  cli::add_choice(command, "--format", options.format,
+                  {{"auto", CorpusFormat::Auto},
+                   {"text", CorpusFormat::Text},
+                   {"jsonl", CorpusFormat::JsonLines}},
+                  "JSON lines have a text, or a prompt and a completion");
+  cli::add_encoding(command, options.encoding);
+}
+
+/// Only those that this kind of model has.
+template <class Config>
+void add_shape_flags(cli::Command& command, Config& config) {
+  const auto add = [&](const char* flag, int64_t& size, const char* description = "") {
+    command.add_option(flag, size, description)->check(size == 0 ? at_least_0 : at_least_1);
+  };
+  add("--vocab-size", config.vocab, "The most tokens");
+  add("--width", config.width);
+  if constexpr (requires { config.layers; }) add("--layers", config.layers);
+  if constexpr (requires { config.heads; }) add("--heads", config.heads);
+  if constexpr (requires { config.key_value_heads; })
+    add("--key-value-heads", config.key_value_heads, "Each serves a group of heads");
+  if constexpr (requires { config.feed_forward; })
+    add("--feed-forward", config.feed_forward, "Hidden units; a default of 0 is 4 times the width");
+  if constexpr (requires { config.history; })
+    add("--history", config.history, "The tokens that a prediction sees");
+}
+
+/// Reads only the two flags that decide the defaults of the others.
+LanguageRecipe default_recipe(int argc, const char* const* argv, std::string& preset,
+                              std::filesystem::path& init) {
+  CLI::App command;
+  command.set_help_flag();
+  command.allow_extras()->set_config("--config");
+  command.add_option("--preset", preset);
+  command.add_option("--init", init);
+  command.parse(argc, argv);
+  if (init.empty()) return LanguageRecipe::preset(preset = preset.empty() ? "char" : preset);
+
+  const LanguageConfig start = LanguageModel::config_in(init);
+  if (!preset.empty() && LanguageRecipe::preset(preset).model.index() != start.index())
+    throw Error(init.string() + " holds another kind of model than the preset " + preset);
+  return LanguageRecipe::fine_tuning(start);
+}
+
+void run_train(int argc, const char* const* argv) {
+  std::string preset;
+  LanguageTraining job;
+  LanguageRecipe& recipe = job.recipe = default_recipe(argc, argv, preset, job.init);
+  cli::Command command("weft-lm train", "Trains or fine-tunes a language model.");
+  cli::add_path(command, "--text", job.text, "Plain text, or JSON lines")->required();
+  cli::add_path(command, "--valid", job.valid, "Held-out text");
+  add_corpus_flags(command, job.corpus);
+  command.add_option("--preset", preset,
+                     "char, gpt2, llama, fnn or lstm: the model, and the defaults below");
+  if (job.init.empty()) {  // a model to start from has its own
+    cli::add_choice(command, "--tokenizer", recipe.tokenizer,
+                    {{"characters", TokenizerKind::Characters},
+                     {"words", TokenizerKind::Words},
+                     {"subwords", TokenizerKind::Subwords}},
+                    "Made from the training text");
+    std::visit([&](auto& config) { add_shape_flags(command, config); }, recipe.model);
+  }
+  std::visit([&](auto& config) { cli::add_dropout(command, config.dropout); }, recipe.model);
+  command.add_option("--context", recipe.context, "Tokens in a window")->check(at_least_1);
+  command.add_option("--batch-size", recipe.batch_size, "Windows in a step")->check(at_least_1);
+  command.add_option("--weight-decay", recipe.weight_decay)->check(CLI::Range(0.0, 100.0));
+  cli::read_job(command, argc, argv, job, recipe.steps);
+  train_language_model(job);
+}
+
+/// Adds the flags that say which model to run, parses the arguments, and opens it.
+LanguageModel read_model(cli::Command& command, int argc, const char* const* argv) {
+  std::filesystem::path folder;
+  command.add_option("--model", folder, "A folder that train made, or a Hugging Face one")
+      ->required();
+  command.add_precision();
+  command.read(argc, argv);
+  return LanguageModel::open(folder, {.device = command.device(), .dtype = command.precision()});
+}
+
+void run_generate(int argc, const char* const* argv) {
+  cli::Command command("weft-lm generate", "Prints the text that follows a prompt.");
+  std::string prompt;
+  GenerateOptions options;
+  command.add_option("--prompt", prompt, "In UTF-8");
+  command.add_option("--max-tokens", options.max_tokens)->check(at_least_0);
+  command.add_option("--temperature", options.sampling.temperature, "0 takes the likeliest token")
+      ->check(CLI::Range(0.0, 1e6));
+  command.add_option("--top-k", options.sampling.top_k, "Keep this many tokens; 0 for all")
+      ->check(at_least_0);
+  command.add_option("--top-p", options.sampling.top_p, "Keep tokens up to this probability")
+      ->check(CLI::Range(0.0, 1.0));
+  command.add_option("--seed", options.seed);
+  command.add_flag("!--no-stop", options.stop_at_end, "Go on past the end token");
+  const LanguageModel model = read_model(command, argc, argv);
+
+  generate(model, prompt, options, cli::print);
+  cli::print_line("");
+}
+
+void run_score(int argc, const char* const* argv) {
+  cli::Command command("weft-lm score", "Prints the perplexity of standard input, as JSON.");
+  CorpusOptions format;
+  ScoreOptions options;
+  bool by_line = false;
+  command.add_flag("--lines", by_line, "Score each line by itself");
+  command.add_option("--window", options.window, "Tokens seen at once; 0 for the model's context")
+      ->check(at_least_0);
+  command.add_option("--stride", options.stride, "Tokens between windows; 0 for half of one")
+      ->check(at_least_0);
+  add_corpus_flags(command, format);
+  const LanguageModel model = read_model(command, argc, argv);
+
+  const Corpus corpus = Corpus::read(File::standard_input(), format);
+  if (!by_line) return cli::print_line(to_string(score(model, corpus, options)));
+  for (const TextScore& line : score_lines(model, corpus, options))
+    cli::print_line(to_string(line));
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  return cli::run_one_of("weft-lm", "Trains, runs and scores language models.",
+                         {{"train", "Train or fine-tune a model", run_train},
+                          {"generate", "Go on from a prompt", run_generate},
+                          {"score", "Measure the perplexity of standard input", run_score}},
+                         argc, argv);
+}

@@ -1,0 +1,225 @@
+#include <weft/nn/io/json.h>
+#include <weft/nn/language/config_file.h>
+
+#include <algorithm>
+#include <array>
+
+namespace weft {
+namespace {
+
+constexpr const char* format_key = "weft_format";
+constexpr int format_version = 1;
+
+/// An activation is written under the first of its names.
+constexpr std::pair<std::string_view, Activation> activations[] = {
+    {"gelu_new", Activation::GeluTanh},  {"gelu_pytorch_tanh", Activation::GeluTanh},
+    {"gelu_fast", Activation::GeluTanh}, {"gelu", Activation::Gelu},
+    {"relu", Activation::Relu},          {"silu", Activation::Silu},
+    {"swish", Activation::Silu},         {"tanh", Activation::Tanh},
+    {"linear", Activation::None},
+};
+
+/// A key that is absent or null leaves its value as it was.
+struct Reader {
+  const Json& json;
+
+  void required(const char* key, int64_t& size) const {
+    WEFT_CHECK(!member(json, key).is_null(), "it has no {}", key);
+    optional(key, size);
+  }
+
+  template <class Value>
+  void optional(const char* key, Value& value) const {
+    if (const Json& given = member(json, key); !given.is_null()) read(key, given, value);
+  }
+
+  /// For a key whose absence means something other than the default of Weft's config.
+  template <class Value>
+  void optional(const char* key, Value& value, Value absent) const {
+    optional(key, value = absent);
+  }
+
+  /// Weft supports no other value.
+  void fixed(const char* key, const Json& supported) const {
+    const Json& given = member(json, key);
+    WEFT_CHECK(given.is_null() || given == supported, "{} is {}, which is not supported", key,
+               shown(given));
+  }
+
+  void architecture(const char* name) const {
+    for (const Json& given : member(json, "architectures")) {
+      WEFT_CHECK(given == name, "the architecture {} is not supported, only {}", shown(given),
+                 name);
+    }
+  }
+
+  /// Newer files have the base in here, and older ones beside it.
+  void rotation(const char* key, double& base) const {
+    const Json& settings = member(json, key);
+    if (settings.is_null()) return;
+    WEFT_CHECK(settings.is_object(), "{} is {}, which is not supported", key, shown(settings));
+    naming(key, [&] {
+      const Reader inner{settings};
+      inner.fixed("rope_type", "default");
+      inner.fixed("type", "default");
+      inner.fixed("partial_rotary_factor", 1);
+      inner.optional("rope_theta", base);
+    });
+  }
+
+ private:
+  static void read(const char* key, const Json& given, int64_t& size) {
+    WEFT_CHECK(given.is_number_integer() && given.get<int64_t>() > 0,
+               "{} must be a whole number above 0, not {}", key, shown(given));
+    size = given;
+  }
+  static void read(const char* key, const Json& given, double& number) {
+    WEFT_CHECK(given.is_number() && given > 0, "{} must be a number above 0, not {}", key,
+               shown(given));
+    number = given;
+  }
+  static void read(const char* key, const Json& given, bool& flag) {
+    WEFT_CHECK(given.is_boolean(), "{} must be true or false, not {}", key, shown(given));
+    flag = given;
+  }
+  static void read(const char* key, const Json& given, Activation& activation) {
+    const auto* found = std::ranges::find_if(
+        activations, [&](const auto& known) { return given == Json(known.first); });
+    WEFT_CHECK(found != std::end(activations), "{} is {}, which is not supported", key,
+               shown(given));
+    activation = found->second;
+  }
+};
+
+struct Writer {
+  Json& json;
+
+  void required(const char* key, int64_t size) const { json[key] = size; }
+  template <class Value>
+  void optional(const char* key, Value value, Value /*absent*/ = {}) const {
+    if constexpr (std::same_as<Value, Activation>) {
+      json[key] =
+          std::ranges::find(activations, value, [](auto known) { return known.second; })->first;
+    } else if (!std::same_as<Value, int64_t> || value != Value{}) {  // 0 stands for a default size
+      json[key] = value;
+    }
+  }
+  void fixed(const char* /*key*/, const Json& /*supported*/) const {}
+  void architecture(const char* name) const { json["architectures"] = Json::array({name}); }
+  void rotation(const char* /*key*/, double /*base*/) const {}
+};
+
+// Each model's keys, for a Reader or a Writer.
+
+void describe(const auto& keys, GptConfig& config) {
+  keys.architecture("GPT2LMHeadModel");
+  keys.required("vocab_size", config.vocab);
+  keys.required("n_positions", config.context);
+  keys.required("n_embd", config.width);
+  keys.required("n_layer", config.layers);
+  keys.required("n_head", config.heads);
+  keys.optional("n_inner", config.feed_forward);
+  keys.optional("activation_function", config.activation);
+  keys.optional("layer_norm_epsilon", config.epsilon);
+  keys.optional("tie_word_embeddings", config.tied);
+  keys.optional("bias", config.bias);
+  keys.fixed("num_attention_heads", config.heads);  // would override n_head
+  keys.fixed("scale_attn_weights", true);
+  keys.fixed("scale_attn_by_inverse_layer_idx", false);
+}
+
+void describe(const auto& keys, LlamaConfig& config) {
+  keys.architecture("LlamaForCausalLM");
+  keys.required("vocab_size", config.vocab);
+  keys.required("max_position_embeddings", config.context);
+  keys.required("hidden_size", config.width);
+  keys.required("num_hidden_layers", config.layers);
+  keys.required("num_attention_heads", config.heads);
+  keys.required("intermediate_size", config.feed_forward);
+  keys.optional("num_key_value_heads", config.key_value_heads, config.heads);
+  keys.optional("head_dim", config.depth);
+  keys.optional("hidden_act", config.activation);
+  keys.optional("rms_norm_eps", config.epsilon);
+  keys.optional("rope_theta", config.rotary_base);
+  keys.rotation("rope_parameters", config.rotary_base);
+  keys.rotation("rope_scaling", config.rotary_base);
+  keys.optional("attention_bias", config.attention_bias);
+  keys.optional("mlp_bias", config.feed_forward_bias);
+  keys.optional("tie_word_embeddings", config.tied, false);
+  keys.fixed("rope_interleaved", false);
+  keys.fixed("partial_rotary_factor", 1);
+}
+
+void describe(const auto& keys, NGramConfig& config) {
+  keys.required("vocab_size", config.vocab);
+  keys.required("history", config.history);
+  keys.required("hidden_size", config.width);
+  keys.required("intermediate_size", config.feed_forward);
+}
+
+void describe(const auto& keys, LstmModelConfig& config) {
+  keys.required("vocab_size", config.vocab);
+  keys.required("hidden_size", config.width);
+  keys.required("num_hidden_layers", config.layers);
+}
+
+/// In the order of LanguageConfig's alternatives.
+constexpr std::pair<const char*, LanguageConfig> model_types[] = {{"gpt2", GptConfig{}},
+                                                                  {"llama", LlamaConfig{}},
+                                                                  {"weft_ngram", NGramConfig{}},
+                                                                  {"weft_lstm", LstmModelConfig{}}};
+
+Json parse_shallow(std::string_view text) {
+  constexpr int most = 1000;  // writing it out again recurses
+  WEFT_CHECK(std::ranges::count_if(text, [](char c) { return c == '[' || c == '{'; }) <= most,
+             "it has more than {} lists and objects", most);
+  return parse_object(text);
+}
+
+}  // namespace
+
+LanguageConfig parse_model_config(std::string_view text) {
+  const Json json = parse_shallow(text);
+  const Json& format = member(json, format_key);
+  WEFT_CHECK(format.is_null() || format == format_version,
+             "it has {} {}, but this release of Weft reads format {}", format_key, shown(format),
+             format_version);
+  const Json& type = member(json, "model_type");
+  const auto* found =
+      std::ranges::find_if(model_types, [&](const auto& known) { return type == known.first; });
+  WEFT_CHECK(found != std::end(model_types),
+             "model_type is {}, which is not supported; Weft reads gpt2, llama and its own",
+             shown(type));
+
+  const Reader keys{json};
+  for (const char* key : {"quantization_config", "auto_map", "sliding_window"})
+    keys.fixed(key, nullptr);
+  keys.fixed("pruned_heads", Json::object());
+  keys.fixed("add_cross_attention", false);
+  keys.fixed("is_encoder_decoder", false);
+  keys.fixed("is_causal", true);
+  LanguageConfig config = found->second;
+  std::visit([&](auto& own) { describe(keys, own); }, config);
+  check_sizes(config);
+  return config;
+}
+
+std::string model_config_text(LanguageConfig config, const Tokenizer& tokenizer,
+                              std::string_view original) {
+  Json json;
+  if (original.empty()) {
+    json = {{"model_type", model_types[config.index()].first},
+            {"bos_token_id", tokenizer.begin_token()},
+            {"eos_token_id", tokenizer.end_token()}};
+    std::visit([&](auto& own) { describe(Writer{json}, own); }, config);
+  } else {
+    json = parse_shallow(original);
+  }
+  json[format_key] = format_version;
+  for (const char* key : {"dtype", "torch_dtype"}) {
+    if (json.contains(key)) json[key] = "float32";
+  }
+  return json.dump(2) + '\n';
+}
+
+}  // namespace weft
