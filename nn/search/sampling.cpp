@@ -1,3 +1,4 @@
+#include <weft/>
 #include <weft/core/check.h>
 #include <weft/nn/search/sampling.h>
 #include <weft/ops/choice.h>
