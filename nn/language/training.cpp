@@ -1,4 +1,4 @@
-#include <weft/>
+#include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 #include <weft/core/log.h>
 #include <weft/nn/language/score.h>

@@ -1,4 +1,4 @@
-#include <weft/>
+#include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 #include <weft/nn/search/sampling.h>
 #include <weft/ops/choice.h>
