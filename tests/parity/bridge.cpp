@@ -79,6 +79,7 @@ void train(const Json& request) {
 
 Json answer(const Json& request) {
   if (request.contains("op")) return evaluate(op_named(request["op"]), request);
+  if (request.contains("model")) return evaluate(language_model(request["model"]), request);
   if (request.contains("tokenizer")) return tokenize(request);
   if (!request.contains("optimizer")) return run_layer(request);
   train(request);

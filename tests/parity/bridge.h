@@ -26,5 +26,7 @@ Function make_layer(const Scope& s, const Json& description);
 Optimizer make_optimizer(const Params& params, const Json& description);
 /// With the `tokenizer` of a folder, answers for each text to `encode` and list of ids to `decode`.
 Json tokenize(const Json& request);
+/// The logits of each argument's ids, which go on from those of the arguments before.
+Function language_model(const std::string& folder);
 
 }  // namespace bridge

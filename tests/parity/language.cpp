@@ -1,5 +1,3 @@
-#include <weft/nn/language/tokenizer.h>
-
 #include "bridge.h"
 
 namespace bridge {
@@ -17,6 +15,19 @@ Json tokenize(const Json& request) {
     reply["texts"].push_back(tokenizer.decode(ids.get<Ids>()));
   reply["unknown"] = unknown.count;
   return reply;
+}
+
+Function language_model(const std::string& folder) {
+  return [model = LanguageModel::open(folder)](const Arguments& parts) {
+    const Inference inference;
+    LanguageNetwork::State state;
+    Tensors logits;
+    for (const Argument& ids : parts) {
+      const Tensor hidden = model.network(ids.tensor, parts.size() > 1 ? &state : nullptr);
+      logits.push_back(model.network.output()(hidden));
+    }
+    return logits;
+  };
 }
 
 }  // namespace bridge
