@@ -1,5 +1,5 @@
 #include <weft/core/check.h>
-#include <weft/core/log.h>
+#include <weft/nn/data/pattern.h>
 #include <weft/nn/data/text.h>
 #include <weft/nn/io/json.h>
 #include <weft/nn/language/corpus.h>
@@ -11,9 +11,10 @@ namespace weft {
 namespace {
 
 bool holds_json_lines(const std::filesystem::path& name, std::string_view first_line) {
+  static const Pattern opening(R"(^\s*\{\s*["'])");  // a damaged first line must not pass as text
   const std::filesystem::path ending = name.extension();
   return ending == ".jsonl" || ending == ".ndjson" || ending == ".json" ||
-         (trimmed(first_line).starts_with('{') && Json::accept(first_line));
+         opening.occurs_in(first_line);
 }
 
 Corpus::Document document_from(std::string_view line, int64_t number) {
@@ -24,7 +25,8 @@ Corpus::Document document_from(std::string_view line, int64_t number) {
     fields = parse_object(line);
   } catch (const Json::parse_error& error) {
     const std::string problem = reason(error);  // which counts this line as line 1
-    fail("not a whole JSON object at byte {}{}", error.byte, problem.substr(problem.find(':')));
+    fail("bad JSON at byte {}{}; for plain text, pass --format text", error.byte,
+         problem.substr(problem.find(':')));
   }
   const auto take = [&](const char* key) {
     WEFT_CHECK(fields.contains(key),
@@ -39,17 +41,6 @@ Corpus::Document document_from(std::string_view line, int64_t number) {
   WEFT_CHECK(member(fields, "text").is_null(),
              R"(a "text" beside a "prompt" or a "completion"; keep one kind or the other)");
   return {take("prompt"), take("completion"), number};
-}
-
-void skip_empty(Corpus& corpus) {
-  const std::size_t total = corpus.documents.size();
-  const std::size_t empty = std::erase_if(corpus.documents, [](const Corpus::Document& document) {
-    return document.prompt.empty() && document.text.empty();
-  });
-  WEFT_CHECK(empty < total, "{} has no text: every line's is empty", corpus.name);
-  if (empty == 0) return;
-  log_warning(
-      fmt::format("{}: skipped {} of {} lines, whose text is empty", corpus.name, empty, total));
 }
 
 }  // namespace
@@ -83,7 +74,8 @@ Corpus Corpus::read(File file, const CorpusOptions& options) {
     corpus.documents.push_back(naming(fmt::format("{}, line {}", corpus.name, number),
                                       [&] { return document_from(*line, number); }));
   }
-  skip_empty(corpus);
+  WEFT_CHECK(!std::ranges::all_of(corpus.texts(), &std::string_view::empty),
+             "{} has no text: every line's is empty", corpus.name);
   return corpus;
 }
 

@@ -11,7 +11,7 @@
 namespace weft {
 
 enum class CorpusFormat : std::uint8_t {
-  /// JSON lines if the name ends in .jsonl, .ndjson or .json, or the first line is a JSON object.
+  /// JSON lines if the name ends in .jsonl, .ndjson or .json, or the text begins as an object does.
   Auto,
   Text,
   /// Each line has a "text", or a "prompt" and a "completion". Other keys are passed over.

@@ -17,7 +17,9 @@ ROOT = Path(__file__).resolve().parents[2]
 # Linked ahead of the library's own copies. With the last, pools poison their free memory.
 SOURCES = [
     "tests/fuzz/readers.cpp",
-    *(f"nn/io/{name}.cpp" for name in ("safetensors", "npy", "elements", "file")),
+    *(f"nn/io/{name}.cpp" for name in ("safetensors", "npy", "elements", "file", "json")),
+    *(f"nn/data/{name}.cpp" for name in ("byte_bpe", "text", "utf8")),
+    *(f"nn/language/{name}.cpp" for name in ("corpus", "hugging_face_tokenizer", "text_splitter")),
     "core/shape.cpp",
     "core/device_memory.cpp",
 ]
@@ -53,8 +55,34 @@ def npy_seeds():
                 yield b"\x93NUMPY" + start + header.encode().ljust(0x80) + data
 
 
+def tokenizer_seeds():
+    tokens = [*"ab'sĠĊ1Ã©<end>", "ab", "Ġab", "11"]
+    end = {"id": len(tokens), "content": "<end>", "normalized": False}
+    split = {"type": "Split", "pattern": {"Regex": r"\p{N}{1,3}|\s+(?!\S)"}, "invert": False}
+    steps = [split, {"type": "Digits", "individual_digits": False}, {"type": "ByteLevel"}]
+    template = {
+        "type": "TemplateProcessing",
+        "single": [{"SpecialToken": {"id": "x"}}, {"Sequence": {}}],
+        "special_tokens": {"x": {"ids": [1]}},
+    }
+    for merges in (["a b", "Ġ ab"], [["1", "1"]]):
+        fields = {
+            "added_tokens": [end],
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
+            "post_processor": template,
+            "model": {"vocab": {token: i for i, token in enumerate(tokens)}, "merges": merges},
+        }
+        yield json.dumps(fields, ensure_ascii=False).encode()
+
+
+def corpus_seeds():
+    yield "\ufeffa\r\n\né".encode()
+    yield b'{"text": "a\\n\\u00e9", "id": [1]}\n\n{"prompt": "a", "completion": "b"}\n'
+
+
 def fuzz(reader, seeds):
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as model:
+        Path(model, "config.json").write_text('{"eos_token_id": 0}')
         for number, seed in enumerate(seeds):
             Path(folder, str(number)).write_bytes(seed)
         words = Path(folder, "words")
@@ -63,7 +91,7 @@ def fuzz(reader, seeds):
         flags = [f"-max_total_time={seconds}", f"-dict={words}", f"-artifact_prefix={reader}-"]
         run = subprocess.run(
             ["./fuzz-readers", *LIMITS, *flags, folder],
-            env=os.environ | {"WEFT_READER": reader},
+            env=os.environ | {"WEFT_READER": reader, "WEFT_FOLDER": model},
             stderr=subprocess.PIPE,
             errors="replace",
         )
@@ -86,3 +114,5 @@ if __name__ == "__main__":
     subprocess.run([*COMPILE, *(ROOT / source for source in SOURCES), *sys.argv[1:]], check=True)
     fuzz("safetensors", safetensors_seeds())
     fuzz("npy", npy_seeds())
+    fuzz("tokenizer", tokenizer_seeds())
+    fuzz("corpus", corpus_seeds())

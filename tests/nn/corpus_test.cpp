@@ -122,11 +122,11 @@ TEST_CASE("plain text is one document, however the file was saved") {
 TEST_CASE("JSON lines hold texts, or prompts that are not predicted and their completions") {
   const Corpus texts = corpus_of("\uFEFF\n"s + R"({"text": "a\r\n\u00e9", "id": [7]})" + "\r\n\n" +
                                  R"({"text": ""})" + "\n" + R"({"text": "b", "prompt": null})");
-  CHECK(spelled(texts) == "_\na\r\né$_\nb$");
-  CHECK(texts.documents[1].line == 5);
+  CHECK(spelled(texts) == "_\na\r\né$_\n$_\nb$");
+  CHECK(texts.documents[2].line == 5);
   const TokenStream packed = texts.encode(Tokenizer::characters(texts.texts()));
-  CHECK((packed.examples.empty() && packed.bytes == 6 && packed.gold_tokens() == 7));
-  CHECK(texts.encode(Tokenizer::characters(texts.texts()), true).examples.size() == 2);
+  CHECK((packed.examples.empty() && packed.bytes == 6 && packed.gold_tokens() == 8));
+  CHECK(texts.encode(Tokenizer::characters(texts.texts()), true).examples.size() == 3);
 
   const Corpus pairs = corpus_of(R"({"prompt": "ab", "completion": "c"}
                                     {"completion": "", "prompt": "a"}
@@ -170,7 +170,9 @@ TEST_CASE("a corpus that cannot be used is an error with the file and line") {
   rejects(R"({"completion": "a"})", R"(no "prompt")");
   rejects(R"({"prompt": "a", "completion": "b", "text": "ab"})", "beside");
   rejects("{\"text\": \"caf\xE9\"}", "--encoding");
-  check_error([] { corpus_of(R"({"text": "cut)", "a.jsonl"); }, {"a.jsonl, line 1"});
+  check_error([] { corpus_of("text", "a.jsonl"); }, {"a.jsonl, line 1", "--format text"});
+  for (const char* first : {R"({"text": "cut)", "{'text': 'a'}"})
+    check_error([&] { corpus_of(first); }, {"line 1", "bad JSON"});
 }
 
 TEST_CASE("covering windows predict every token once, from as far back as the stride allows") {
