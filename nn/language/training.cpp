@@ -114,6 +114,8 @@ TrainHook spaced_out(TrainHook hook, const LanguageRecipe& recipe) {
 LanguageModel train_language_model(const LanguageTraining& job) {
   check_can_train(job.device, job.precision);
   const LanguageRecipe& recipe = job.recipe;
+  WEFT_CHECK(recipe.epochs > 0 || recipe.steps > 0,
+             "training needs a number of epochs or of steps");
   const LanguageConfig config = planned_config(job);
   std::optional<Corpus> text = Corpus::read(job.text, job.corpus);
   std::optional<Corpus> valid_text;

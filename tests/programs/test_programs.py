@@ -9,20 +9,18 @@ import shutil
 import subprocess
 import tempfile
 import unittest
+from functools import partial
 from pathlib import Path
 
-BIN = Path(os.environ["WEFT_BIN"])
+from running import BIN, ProgramTest, run
+
 ROOT = Path(__file__).parents[2]
 WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 
-
-def nmt(*args, stdin=b"", **kwargs):
-    command = [BIN / "weft-nmt", *map(str, args)]
-    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | kwargs
-    return subprocess.run(command, input=stdin, check=False, **streams)
+nmt = partial(run, "weft-nmt")
 
 
-class Nmt(unittest.TestCase):
+class Nmt(ProgramTest):
     @classmethod
     def setUpClass(cls):
         cls.folder = Path(tempfile.mkdtemp())
@@ -46,13 +44,6 @@ class Nmt(unittest.TestCase):
 
     def weights(self, name):
         return (self.folder / name / "model.safetensors").read_bytes()
-
-    def assert_fails(self, done, *parts):
-        self.assertIn(done.returncode, (1, 2))
-        message = done.stderr.decode()
-        self.assertEqual(message.count("\n"), 1, message)
-        for part in parts:
-            self.assertIn(str(part), message)
 
     def test_learns_and_reports(self):
         log = self.trained.stderr.decode()
