@@ -57,6 +57,10 @@ void Capture::record(const std::function<void()>& work) {
   }
 }
 
+void Capture::record_branches(const std::vector<std::function<void()>>& branches) {
+  pool_.without_reuse([&] { device_queues(pool_.device())->record_branches(branches); });
+}
+
 void Capture::run() {
   for (const auto& prepare : preparations_) prepare();
   for (const auto& [storage, writes] : writes_) {

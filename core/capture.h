@@ -26,6 +26,7 @@ class Capture {
   static std::uint64_t active_id();
   MemoryPool& pool() { return pool_; }
   void note(const std::shared_ptr<Storage>& storage, Access access);
+  void record_branches(const std::vector<std::function<void()>>& branches);
 
  private:
   friend void before_each_replay(Device device, std::function<void()> prepare);
@@ -40,5 +41,15 @@ class Capture {
   std::vector<std::function<void()>> preparations_;
   std::function<void()> launch_;
 };
+
+/// Runs each part. In a capture they are recorded side by side if they are `independent`, which is
+/// that none touches what another writes: a GPU that one small kernel leaves idle then runs
+/// several.
+template <class... Part>
+void side_by_side(Device device, bool independent, const Part&... parts) {
+  Capture* capture = independent ? Capture::active(device) : nullptr;
+  if (capture != nullptr) return capture->record_branches({std::cref(parts)...});
+  (parts(), ...);
+}
 
 }  // namespace weft

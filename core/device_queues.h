@@ -3,6 +3,7 @@
 #include <weft/core/device.h>
 
 #include <functional>
+#include <vector>
 
 namespace weft {
 
@@ -21,6 +22,8 @@ class DeviceQueues {
   /// Records the kernels that `work` launches instead of running them. Returns a function that
   /// queues them all on the current stream.
   virtual std::function<void()> record(const std::function<void()>& work) = 0;
+  /// Within `record`: each follows the work so far, and later work follows them all.
+  virtual void record_branches(const std::vector<std::function<void()>>& branches) = 0;
 };
 
 /// Null for the CPU.

@@ -10,6 +10,7 @@
 #include <bit>
 #include <mutex>
 #include <optional>
+#include <utility>
 
 namespace weft {
 namespace {
@@ -76,6 +77,10 @@ struct MemoryPool::State {
   void release(std::byte* data, std::size_t wanted, int stream) {
     const std::size_t size = padded(wanted);
     const std::scoped_lock lock(mutex);
+    if (held_back) {
+      held_back->emplace_back(data, wanted);
+      return;
+    }
     if (!options.for_captures) memory.mark(data, size, false, stream);
     stats.in_use -= size;
     if (!options.arena) {
@@ -159,6 +164,7 @@ struct MemoryPool::State {
   std::mutex mutex;
   Chunks chunks;
   PoolStats stats;
+  std::optional<std::vector<std::pair<std::byte*, std::size_t>>> held_back;
 };
 
 MemoryPool::Block::Block(MemoryPool& pool, std::size_t size) : pool_(pool.state_), size_(size) {
@@ -209,6 +215,16 @@ PoolStats MemoryPool::stats() const {
 void MemoryPool::trim() {
   const std::scoped_lock lock(state_->mutex);
   if (state_->may_release()) state_->release_unused_chunks();
+}
+
+void MemoryPool::without_reuse(const std::function<void()>& work) {
+  const auto release = [](State* state) {
+    const auto blocks = std::exchange(state->held_back, std::nullopt).value();
+    for (const auto& [data, size] : blocks) state->release(data, size, state->first_stream);
+  };
+  state_->held_back.emplace();
+  const std::unique_ptr<State, decltype(release)> at_end(state_.get());
+  work();
 }
 
 MemoryPool& default_pool(Device device) {

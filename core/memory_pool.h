@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 namespace weft {
@@ -70,6 +71,11 @@ class MemoryPool {
   void trim();
 
  private:
+  friend class Capture;
+
+  /// What is freed during `work` is used again only after it.
+  void without_reuse(const std::function<void()>& work);
+
   std::shared_ptr<State> state_;
 };
 

@@ -1,3 +1,4 @@
+#include <weft/core/capture.h>
 #include <weft/ops/product.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
@@ -74,9 +75,12 @@ void check_projection(std::string_view op, const Tensor& x, const Tensor& weight
 void backward_projection(const Factor& dz, const Tensor& x, const Tensor& weight,
                          const ProjectionGradients& gradients) {
   const auto& [dx, dweight, dbias] = gradients;
-  if (dx.data != nullptr) multiply(dz, Factor(weight), dx);
-  if (dweight.data != nullptr) multiply_wide(dz.transposed(), Factor::rows_of(x), dweight);
-  if (dbias.data != nullptr) fold_to(dbias, {dz.tensor().size(1)}, dz.tensor());
+  side_by_side(
+      dz.tensor().device(), are_apart(dx, dweight, dbias),
+      if_wanted(dx, [&](Output to) { multiply(dz, Factor(weight), to); }),
+      if_wanted(dweight,
+                [&](Output to) { multiply_wide(dz.transposed(), Factor::rows_of(x), to); }),
+      if_wanted(dbias, [&](Output to) { fold_to(to, {dz.tensor().size(1)}, dz.tensor()); }));
 }
 
 }  // namespace weft

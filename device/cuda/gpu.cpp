@@ -4,6 +4,7 @@
 #include <weft/device/cuda/gpu.h>
 
 #include <map>
+#include <span>
 
 namespace weft::cuda {
 namespace {
@@ -12,11 +13,13 @@ constexpr int oldest_architecture = 75;
 /// Left for the kernels' static shared memory.
 constexpr int static_shared_bytes = 1024;
 
-thread_local Gpu* active_gpu = nullptr;
-thread_local cudaStream_t capture_stream = nullptr;
-
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+thread_local Gpu* active_gpu = nullptr;
+thread_local cudaStream_t capture_stream = nullptr;
+/// For the branches after the first, which stays on the capture's own stream.
+thread_local std::span<const Owned<cudaStream_t>> branch_streams;
 
 int attribute(cudaDeviceAttr which, int index) {
   int value = 0;
@@ -30,6 +33,14 @@ cudaStream_t new_stream(int index) {
   cudaStream_t stream = nullptr;
   WEFT_CUDA(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
   return stream;
+}
+
+void follow(cudaStream_t earlier, cudaStream_t later) {
+  cudaEvent_t event = nullptr;
+  WEFT_CUDA(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+  const Owned<cudaEvent_t> owned(event, cudaEventDestroy);  // a wait outlives its event
+  WEFT_CUDA(cudaEventRecord, event, earlier);
+  WEFT_CUDA(cudaStreamWaitEvent, later, event, 0);
 }
 
 }  // namespace
@@ -97,11 +108,7 @@ void Gpu::check_not_capturing(const char* what) const {
 
 void Gpu::order(int earlier, int later) {
   const OnDevice on(index());
-  cudaEvent_t event = nullptr;
-  WEFT_CUDA(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
-  const Owned<cudaEvent_t> owned(event, cudaEventDestroy);  // a wait outlives its event
-  WEFT_CUDA(cudaEventRecord, event, queue(earlier));
-  WEFT_CUDA(cudaStreamWaitEvent, queue(later), event, 0);
+  follow(queue(earlier), queue(later));
 }
 
 void Gpu::finish(int stream) {
@@ -130,8 +137,11 @@ void Gpu::synchronize(int stream) {
 std::function<void()> Gpu::record(const std::function<void()>& work) {
   // A stream of its own, since other threads may be using the current one.
   const OnDevice on(index());
-  const Owned<cudaStream_t> own(new_stream(index()), cudaStreamDestroy);
+  const auto made = [&] { return Owned<cudaStream_t>(new_stream(index()), cudaStreamDestroy); };
+  const Owned<cudaStream_t> own = made();
+  const std::array others{made(), made()};
   capture_stream = own.get();
+  branch_streams = others;
   WEFT_CUDA(cudaStreamBeginCapture, own.get(), cudaStreamCaptureModeThreadLocal);
   std::exception_ptr failure;
   try {
@@ -151,6 +161,18 @@ std::function<void()> Gpu::record(const std::function<void()>& work) {
     const OnDevice on_replay(index());
     WEFT_CUDA(cudaGraphLaunch, executable.get(), stream());
   };
+}
+
+void Gpu::record_branches(const std::vector<std::function<void()>>& branches) {
+  const OnDevice on(index());
+  cudaStream_t trunk = capture_stream;
+  for (const auto& other : branch_streams) follow(trunk, other.get());
+  for (std::size_t i = 0; i < branches.size(); ++i) {
+    capture_stream = i == 0 ? trunk : branch_streams[(i - 1) % branch_streams.size()].get();
+    branches[i]();
+  }
+  capture_stream = trunk;
+  for (const auto& other : branch_streams) follow(other.get(), trunk);
 }
 
 DeviceQueues& queues(int index) { return Gpu::at(index); }

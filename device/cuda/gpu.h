@@ -44,6 +44,7 @@ class Gpu final : public DeviceQueues {
   void synchronize(int stream) override;
   void* native_handle(int stream) override;
   std::function<void()> record(const std::function<void()>& work) override;
+  void record_branches(const std::vector<std::function<void()>>& branches) override;
 
  private:
   explicit Gpu(int index);

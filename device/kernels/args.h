@@ -17,6 +17,18 @@ struct Output {
   bool accumulate = false;
 };
 
+/// `work(to)` as a function with no parameters, which does nothing if `to` is not wanted.
+template <class Work>
+auto if_wanted(Output to, Work work) {
+  return [=] { to.data != nullptr ? work(to) : void(); };
+}
+
+/// Outputs are the same gradient where an op was given one tensor twice.
+constexpr bool are_apart(Output a, Output b, Output c) {
+  const auto differ = [](Output x, Output y) { return x.data == nullptr || x.data != y.data; };
+  return differ(a, b) && differ(a, c) && differ(b, c);
+}
+
 struct StridedInput {
   const void* data = nullptr;
   Strides strides{};

@@ -39,6 +39,26 @@ TEST_CASE("replays draw the numbers that plain calls would") {
   CHECK(all_of(Captured(draws)) == all_of(std::function<Tensors(const Tensors&)>(draws)));
 }
 
+TEST_CASE("gradients that a replay works out side by side have a plain call's bits") {
+  const Tensor weight = randn({16, 16}).require_grad();
+  const Tensor gain = randn({16}).require_grad();
+  const Tensor bias = randn({16}).require_grad();
+  const auto gradients = [&](const Tensors& inputs) {
+    const Tensor x = detach(inputs[0]).require_grad();
+    const Tensor twice_used = layer_norm(linear(weight, weight), gain, gain);
+    const Tensor y = layer_norm(linear(x, twice_used, bias), gain, bias);
+    return grad(sum(y * inputs[0]), {x, weight, gain, bias});
+  };
+  const Captured captured(gradients);
+  for (int call = 0; call < 3; ++call) {
+    const Tensor x = randn({2100, 16});  // enough rows for a sum to need memory for its parts
+    const Tensors expected = gradients({x});
+    const Tensors actual = captured({x});
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      check_close(actual[i], expected[i].to_vector<double>(), 0);
+  }
+}
+
 TEST_CASE("a replay counts as a change to what it writes") {
   const Tensor kept = ones({2});
   const Captured overwrite([&](const Tensors& x) {

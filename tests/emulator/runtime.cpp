@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <weft/device/cuda/memory_checker.h>
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <memory>
@@ -16,9 +17,16 @@
 
 using Work = std::function<void()>;
 
+using Nodes = std::set<std::size_t>;
+
 struct CUgraph_st {
+  struct Node {
+    Work work;
+    Nodes after;
+  };
+
   int device;
-  std::vector<Work> nodes{};
+  std::vector<Node> nodes{};
   bool invalidated = false;
 };
 
@@ -30,7 +38,8 @@ struct CUstream_st {
   int device;
   std::deque<Work> pending{};
   std::uint64_t done = 0;
-  std::unique_ptr<CUgraph_st> capture{};
+  std::shared_ptr<CUgraph_st> capture{};
+  Nodes last_captured{};
 
   std::uint64_t queued() const { return done + pending.size(); }
 };
@@ -40,6 +49,8 @@ struct CUevent_st {
   int device;
   cudaStream_t stream = nullptr;
   std::uint64_t place = 0;
+  std::shared_ptr<CUgraph_st> capture{};
+  Nodes last_captured{};
 };
 
 namespace emulator {
@@ -127,6 +138,19 @@ bool is_pinned(const void* address) {
          start < std::prev(after)->first + std::prev(after)->second.size();
 }
 
+/// Branches take turns, a node at a time: the order in which memory that they share shows.
+void run_graph(const CUgraph_st& graph) {
+  std::vector<int> depths;
+  std::map<std::pair<int, int>, const Work*> turns;
+  for (const auto& [work, after] : graph.nodes) {
+    int depth = 0;
+    for (const std::size_t earlier : after) depth = std::max(depth, depths[earlier] + 1);
+    depths.push_back(depth);
+    turns.insert({{depth, static_cast<int>(depths.size()) * (reversed ? -1 : 1)}, &work});
+  }
+  for (const auto& [turn, work] : turns) (*work)();
+}
+
 cudaError_t call(const char* name, const Work& body) {
   return checked_call(name, body) ? cudaSuccess : cudaErrorInvalidValue;
 }
@@ -155,7 +179,10 @@ void enqueue(cudaStream_t stream, Work work) {
   require_stream(stream);
   require(has_context && stream->device == current_device,
           "the stream is not the current device's");
-  if (stream->capture) return stream->capture->nodes.push_back(std::move(work));
+  if (stream->capture) {
+    auto& nodes = stream->capture->nodes;
+    return nodes.push_back({std::move(work), std::exchange(stream->last_captured, {nodes.size()})});
+  }
   stream->pending.push_back(std::move(work));
   if (stream->pending.size() > most_pending) catch_up(stream, stream->queued());
 }
@@ -352,9 +379,9 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return call(__func__, [&] {
-    require_not_captured(stream);
+    require_stream(stream);
     require(event->device == stream->device, "the event and the stream are on different devices");
-    *event = {event->device, stream, stream->queued()};
+    *event = {event->device, stream, stream->queued(), stream->capture, stream->last_captured};
   });
 }
 
@@ -376,6 +403,11 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
   return call(__func__, [&] {
+    if (event->capture) {
+      require(!stream->capture || stream->capture == event->capture, "captures cannot be joined");
+      stream->capture = event->capture;
+      return stream->last_captured.insert(event->last_captured.begin(), event->last_captured.end());
+    }
     require_not_captured(stream);  // it would depend on work outside the graph
     if (event->stream != nullptr)
       enqueue(stream, [point = *event] { run_until(point.stream, point.place); });
@@ -391,7 +423,7 @@ cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mo
   return call(__func__, [&] {
     require_not_captured(stream);
     require(mode == cudaStreamCaptureModeThreadLocal, "a capture must leave other threads alone");
-    stream->capture = std::make_unique<CUgraph_st>(CUgraph_st{stream->device});
+    stream->capture = std::make_shared<CUgraph_st>(CUgraph_st{stream->device});
     capturing = stream;
   });
 }
@@ -400,9 +432,17 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   return call(__func__, [&] {
     require(std::exchange(capturing, nullptr) == stream,
             "this thread is not capturing that stream");
-    std::unique_ptr<CUgraph_st> captured = std::move(stream->capture);
+    const std::shared_ptr<CUgraph_st> captured = stream->capture;
+    Nodes joined = stream->last_captured;
+    for (const auto& node : captured->nodes) joined.insert(node.after.begin(), node.after.end());
+    for (cudaStream_t each : machine().streams) {
+      if (each->capture != captured) continue;
+      each->capture = nullptr;
+      each->last_captured = {};
+    }
+    require(joined.size() == captured->nodes.size(), "a branch of the capture was not joined");
     require(!captured->invalidated, "the capture was spoilt by an earlier call");
-    *graph = captured.release();
+    *graph = new CUgraph_st(*captured);
   });
 }
 
@@ -426,8 +466,6 @@ cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   return call(__func__, [&] {
     require_not_captured(stream);
     require(executable->graph->device == stream->device, "the graph is another device's");
-    enqueue(stream, [graph = executable->graph] {
-      for (const Work& node : graph->nodes) node();
-    });
+    enqueue(stream, [graph = executable->graph] { run_graph(*graph); });
   });
 }
