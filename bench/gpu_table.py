@@ -4,8 +4,9 @@ from measuring import Bench, print_table
 
 MODES = ["eager", "compile", "graphs"]
 COPY_TRAFFIC = 2 << 30  # bytes that the peer's limit-copy reads and writes
+GPT_TOKENS = 32 * 1024
 
-# What each workload aims at: a share of the copy bandwidth, or ratios to PyTorch's modes.
+# What each workload aims at: a share of the copy bandwidth, ratios to PyTorch's modes, or a rate.
 TARGETS: dict[str, dict[str, float]] = {
     **{
         f"{op}:16384x{classes}:1": {"copy": 0.9}
@@ -15,6 +16,7 @@ TARGETS: dict[str, dict[str, float]] = {
     "linear-ce-large": {"compile": 1.15},
     "nmt-tiny-512": {"graphs": 2},
     "nmt-base-512": {"eager": 2, "compile": 1.3},
+    "gpt-124m-32": {"tokens/s": 550_000},
 }
 
 
@@ -23,8 +25,9 @@ def row(bench: Bench, name: str, bytes_per_ms: float) -> list[str]:
     theirs = {mode: bench.pytorch(bench.peers[0], mode, name)[0] for mode in MODES}
     ratios = {mode: timing.ms / ours.ms for mode, timing in theirs.items()}
     ratios["copy"] = ours.bytes / ours.ms / bytes_per_ms
+    reached = ratios | {"tokens/s": 1000 * GPT_TOKENS / ours.ms}
     verdicts = [
-        f"{aim}x {against} {'met' if ratios[against] >= aim else 'missed'}"
+        f"{against} {aim:g} {'met' if reached[against] >= aim else 'missed'}"
         for against, aim in TARGETS[name].items()
     ]
     memory = f"{ours.peak_mb} / {theirs['compile'].peak_mb}"

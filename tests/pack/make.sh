@@ -9,7 +9,7 @@ trap 'rm -rf "$work"' EXIT
 pack=$work/weft-pack
 mkdir -p "$pack"/{bin,lib,programs}
 
-for program in weft-tests weft-bench weft-nmt; do
+for program in weft-tests weft-bench weft-nmt weft-lm; do
   strip -o "$pack/programs/$program" "$1/bin/$program"
   cp "$source/tests/pack/launch.sh" "$pack/bin/$program"
 done
