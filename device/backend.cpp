@@ -29,7 +29,7 @@ Backend meta_backend() {
   idle_table<Table>(std::make_index_sequence<sizeof(Table) / sizeof(void*)>()),
   Backend tables{WEFT_KERNEL_FAMILIES(WEFT_IDLE)};
 #undef WEFT_IDLE
-  tables.loss.logit_rows = cpu::backend().loss.logit_rows;  // so that it takes the CPU's memory
+  tables.loss.logit_chunks = cpu::backend().loss.logit_chunks;  // so that it takes the CPU's memory
   return tables;
 }
 

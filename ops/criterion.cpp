@@ -116,6 +116,7 @@ void Criterion::evaluate(const Tensor& scores, const Tensor& losses, GradientOf 
                          int64_t first) const {
   RowLayout part = layout();
   if (part.inner == 1 && part.classes > 0) part.outer = scores.numel() / part.classes;
+  if (!scores.is_contiguous()) part.gap = scores.strides()[0] - part.classes;
   void* own_losses =
       losses.defined() ? losses.mutable_bytes() + first * size_of(losses.dtype()) : nullptr;
   launch::on(scores).loss.evaluate({scores.dtype(), part, rule_, kind_, scores.bytes(),
@@ -146,7 +147,7 @@ Criterion Criterion::restored(BackwardStep& step) const {
 void Criterion::add_divisor_gradient(BackwardStep& step, int input, const Tensor& loss) const {
   if (!step.wants(input) || reduction_ != Reduction::Mean || !tensors_[ClassWeights].defined())
     return;
-  const auto [outer, classes, inner] = layout();
+  const auto [outer, classes, inner, gap] = layout();
   const Tensor by_row = reshape(shares() * -loss, {outer, 1, inner});
   step.add(input,
            reshape(by_row * reshape(tensors_[ClassWeights], {classes, 1}), step.shape(input)));

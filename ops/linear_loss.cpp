@@ -1,4 +1,6 @@
+#include <weft/ops/create.h>
 #include <weft/ops/criterion.h>
+#include <weft/ops/join.h>
 #include <weft/ops/loss.h>
 #include <weft/ops/product.h>
 #include <weft/ops/support.h>
@@ -30,10 +32,25 @@ Output from_row(const Tensor& gradient, int64_t row) {
   return {gradient.mutable_bytes() + row * gradient.size(-1) * size_of(gradient.dtype())};
 }
 
+/// A weight or bias with zeros for the classes that it lacks.
+Tensor with_classes(const Tensor& x, int64_t count) {
+  if (!x.defined() || x.size(0) == count) return x;
+  return concat({detach(x), zeros(x.shape().with(0, count - x.size(0)), x.options())}, 0);
+}
+
 /// Projects a chunk of rows at a time. Each chunk's logits turn into their own gradient, which
 /// flows on into the projection's at once.
-Inputs project_in_chunks(const Inputs& inputs, const Wanted& wanted, const Criterion& criterion,
+Inputs project_in_chunks(const Inputs& given, const Wanted& wanted, const Criterion& criterion,
                          const Tensor& losses) {
+  const int64_t count = criterion.layout().outer;
+  const int64_t classes = criterion.layout().classes;
+  const auto [most, best_width] = launch::on(given[0]).loss.logit_chunks(classes, given[0].dtype());
+  // The loss passes the added classes by, so their logits stay 0 and serve as their gradient too.
+  constexpr int64_t rows_to_repay_a_copy = 128;
+  const int64_t width = given[3].defined() || count < rows_to_repay_a_copy ? classes : best_width;
+  const Inputs inputs{given[0], with_classes(given[1], width), with_classes(given[2], width),
+                      given[3]};
+
   const auto& [x, weight, bias, gold] = inputs;
   Inputs gradients;
   for (int i = 0; i < input_count; ++i) {
@@ -42,17 +59,15 @@ Inputs project_in_chunks(const Inputs& inputs, const Wanted& wanted, const Crite
     gradients[i] =
         empty(inputs[i].shape(), is_summed ? compute_options(inputs[i]) : inputs[i].options());
   }
-  const auto& [dx, dweight, dbias, dgold] = gradients;
+  auto& [dx, dweight, dbias, dgold] = gradients;
   const bool needs_dlogits = dx.defined() || dweight.defined() || dbias.defined();
-  const Factor all_rows =
-      Factor::rows_of(dweight.defined() ? without_padding(x, criterion.shares()) : x);
+  const Factor all_rows = Factor::rows_of(
+      dweight.defined() || width > classes ? without_padding(x, criterion.shares()) : x);
   const Factor columns = Factor(weight).transposed();
   const Tensor packed_bias = launch::packed(bias);
 
-  const auto [count, classes, inner] = criterion.layout();
-  const int64_t most = launch::on(x).loss.logit_rows(classes, x.dtype());
   const int64_t chunks = std::max<int64_t>(1, (count + most - 1) / most);
-  const Tensor buffer = empty({(count + chunks - 1) / chunks, classes}, x.options());
+  const Tensor buffer = empty({(count + chunks - 1) / chunks, width}, x.options());
   for (int64_t chunk = 0; chunk < chunks; ++chunk) {
     const int64_t begin = count * chunk / chunks;
     const int64_t end = count * (chunk + 1) / chunks;
@@ -64,12 +79,15 @@ Inputs project_in_chunks(const Inputs& inputs, const Wanted& wanted, const Crite
 
     if (dgold.defined())
       criterion.evaluate(logits, {}, GradientOf::Gold, from_row(dgold, begin), begin);
-    criterion.evaluate(logits, losses, GradientOf::Logits,
+    criterion.evaluate(slice(logits, 1, 0, classes), losses, GradientOf::Logits,
                        {needs_dlogits ? logits.mutable_bytes() : nullptr}, begin);
     backward_projection(Factor(logits), rows.tensor(), columns.transposed().tensor(),
                         {from_row(dx, begin),
                          {launch::output(dweight), chunk > 0},
                          {launch::output(dbias), chunk > 0}});
+  }
+  for (Tensor* summed : {&dweight, &dbias}) {
+    if (summed->defined() && width > classes) *summed = slice(*summed, 0, 0, classes);
   }
   return gradients;
 }

@@ -212,12 +212,13 @@ void scale(const ScaleArgs& args) {
 }
 
 /// Few enough to stay in the last-level cache, unless that would make the products inefficient.
-int64_t logit_rows(int64_t classes, DType dtype) {
+LogitChunks logit_chunks(int64_t classes, DType dtype) {
   constexpr int64_t cached_bytes = int64_t{16} << 20;
-  return std::max<int64_t>(512, cached_bytes / std::max<int64_t>(classes * size_of(dtype), 1));
+  return {std::max<int64_t>(512, cached_bytes / std::max<int64_t>(classes * size_of(dtype), 1)),
+          classes};
 }
 
-LossKernels table() { return {WEFT_KERNEL(evaluate), WEFT_KERNEL(scale), logit_rows}; }
+LossKernels table() { return {WEFT_KERNEL(evaluate), WEFT_KERNEL(scale), logit_chunks}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -1,6 +1,6 @@
-// Hands attention to cuDNN where that takes it, and otherwise to our own kernels.
-#include <weft/device/cuda/attention_tiles.h>
+// Chooses among our kernel for short heads, cuDNN, and our kernel for anything.
 #include <weft/device/cuda/cudnn_attention.h>
+#include <weft/device/cuda/short_attention.h>
 
 namespace weft::cuda {
 namespace {
@@ -19,11 +19,8 @@ bool suits_cudnn(DType dtype, const AttentionProblem& p, const Strided&... more)
          is_aligned(p.q) && is_aligned(p.k) && is_aligned(p.v) && (is_aligned(more) && ...);
 }
 
-WEFT_GLOBAL void check_lengths(int64_t batch, int64_t keys, const int64_t* lengths,
-                               FaultRecord* faults) {
-  const int64_t row = thread_index();
-  if (row < batch && (lengths[row] < 0 || lengths[row] > keys))
-    report(faults, {Fault::Kind::KeyLength, nullptr, row, lengths[row], keys});
+WEFT_GLOBAL void check_lengths(const __grid_constant__ AttentionProblem p, FaultRecord* faults) {
+  check_key_length(p, thread_index(), faults);
 }
 
 /// Writes the lengths as cuDNN takes them, and makes the statistics of one side suit the other:
@@ -106,9 +103,12 @@ void launch_tiles(Kernel kernel, const Args& args, int64_t positions, More... mo
 template <class S>
 void forward(const AttentionArgs& args) {
   const AttentionProblem& p = args.problem;
-  if (p.key_lengths != nullptr)
-    launch(check_lengths, thread_each(p.batch), p.batch, p.keys, p.key_lengths,
-           Gpu::active().faults());
+  FaultRecord* faults = Gpu::active().faults();
+  if constexpr (sizeof(S) == 2) {
+    if (ShortPlan::suits(p))
+      return launch(attend_short<S>, ShortPlan(p).grid(p, false), args, ShortPlan(p), faults);
+  }
+  if (p.key_lengths != nullptr) launch(check_lengths, thread_each(p.batch), p, faults);
   if (suits_cudnn(args.dtype, p, args.y)) {
     float* scales = args.statistics != nullptr
                         ? static_cast<float*>(args.statistics) + statistics_plane(p)
@@ -123,6 +123,10 @@ void forward(const AttentionArgs& args) {
 template <class S>
 void backward(const AttentionBackwardArgs& args) {
   const AttentionProblem& p = args.problem;
+  if constexpr (sizeof(S) == 2) {
+    if (ShortPlan::suits(p))
+      return launch(attend_short_backward<S>, ShortPlan(p).grid(p, true), args, ShortPlan(p));
+  }
   if (suits_cudnn(args.dtype, p, args.y, args.dy, args.dq, args.dk, args.dv)) {
     const Scratch<float> logarithms(statistics_plane(p));
     const ForCudnn<S> prepared(p, args.statistics, logarithms.data());

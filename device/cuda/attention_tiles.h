@@ -138,6 +138,12 @@ class Head {
   T* next_free_;
 };
 
+WEFT_DEVICE void check_key_length(const AttentionProblem& p, int64_t row, FaultRecord* faults) {
+  if (p.key_lengths == nullptr || row >= p.batch) return;
+  if (const int64_t length = p.key_lengths[row]; length < 0 || length > p.keys)
+    report(faults, {Fault::Kind::KeyLength, nullptr, row, length, p.keys});
+}
+
 constexpr int64_t statistics_plane(const AttentionProblem& p) {
   return p.batch * p.heads * p.queries;
 }

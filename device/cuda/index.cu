@@ -1,5 +1,4 @@
 #include <weft/device/cuda/sort.h>
-#include <weft/device/cuda/teams.h>
 
 namespace weft::cuda {
 namespace {
@@ -29,49 +28,70 @@ void gather_rows(const RowIndexArgs& args) {
   });
 }
 
-/// What entry `i` adds to a column of its row.
-template <class T>
-WEFT_DEVICE T row_term(const RowIndexArgs& args, int64_t i, int64_t column, FaultRecord* faults) {
-  if (args.sources == nullptr) return read_one<T>(args.from, i * args.width + column);
+/// What entry `i` adds to N columns of its row.
+template <class T, int N>
+WEFT_DEVICE Pack<T, N> row_term(const RowIndexArgs& args, int64_t i, int64_t column,
+                                FaultRecord* faults) {
+  if (args.sources == nullptr) return read<T, N>(args.from, i * args.width + column);
   const int64_t source = args.sources[i];
-  if (source >= 0 && source < args.source_rows)
-    return read_one<T>(args.weights, i) * read_one<T>(args.from, source * args.width + column);
-  report(faults, {Fault::Kind::Index, args.op, i, source, args.source_rows});
-  return 0;
+  if (source < 0 || source >= args.source_rows) {
+    report(faults, {Fault::Kind::Index, args.op, i, source, args.source_rows});
+    return {};
+  }
+  const auto row = read<T, N>(args.from, source * args.width + column);
+  return pack_of<T, N>([&](int k) { return read_one<T>(args.weights, i) * row[k]; });
 }
 
-/// A block for each place in the sorted ids, of which the first of each id adds up all of that id's
-/// rows. Its columns of threads share a long run, such as padding's.
+/// The sorted ids are cut into pieces of this many, so that threads share a long run of one id.
+constexpr int64_t piece_length = 32;
+
+/// Threads lie along the columns, and add up a run as far as its piece goes. The first launch takes
+/// the runs that go on from an earlier piece, and leaves their sums in `carried`, a row for each
+/// piece. The second takes each run's start, and adds to the table.
 template <class T>
-WEFT_GLOBAL void add_runs(RowIndexArgs args, const int64_t* sorted, FaultRecord* faults) {
-  const int64_t first = blockIdx.x;
+WEFT_GLOBAL void add_runs(RowIndexArgs args, const int64_t* sorted, T* carried, bool takes_starts,
+                          int64_t per_row, FaultRecord* faults) {
+  const int64_t first = thread_index() / per_row * (takes_starts ? 1 : piece_length);
+  if (first >= args.count) return;
   const int64_t id = args.ids[sorted[first]];
   if (id < 0 || id >= args.table_rows)
     return report(faults, {Fault::Kind::Index, args.op, sorted[first], id, args.table_rows});
-  if (first > 0 && args.ids[sorted[first - 1]] == id) return;
-  const int64_t end =
-      partition_point(first, args.count, [&](int64_t at) { return args.ids[sorted[at]] == id; });
-  for (int64_t base = int64_t{blockIdx.y} * blockDim.x; base < args.width;
-       base += int64_t{gridDim.y} * blockDim.x) {
-    const int64_t column = base + threadIdx.x;
-    T sum = 0;
-    const int64_t own_end = column < args.width ? end : first;
-#pragma unroll 8
-    for (int64_t at = first + threadIdx.y; at < own_end; at += blockDim.y)
-      sum += row_term<T>(args, sorted[at], column, faults);
-    if (end - first > 1) sum = AcrossRows<T>::reduce(sum, [](T a, T b) { return a + b; });
-    if (threadIdx.y == 0 && column < args.width)
-      write_one<T>({args.to, true}, id * args.width + column, sum);
-  }
+  const auto is_in_run = [&](int64_t at) { return at < args.count && args.ids[sorted[at]] == id; };
+  if (takes_starts == (first > 0 && is_in_run(first - 1))) return;
+  const int64_t piece = first / piece_length;
+  const int64_t end = is_in_run(first + 1)
+                          ? partition_point(first + 2, (piece + 1) * piece_length, is_in_run)
+                          : first + 1;
+  const int64_t end_piece =
+      takes_starts && is_in_run((piece + 1) * piece_length)
+          ? partition_point(piece + 2, ceil_div(args.count, piece_length),
+                            [&](int64_t later) { return is_in_run(later * piece_length); })
+          : 0;
+  whole_or_singly<pack_size<T>>(
+      thread_index() % per_row * pack_size<T>, args.width, [&](auto count, int64_t column) {
+        constexpr int n = decltype(count)::value;
+        Pack<T, n> sum{};
+        const auto add = [&](Pack<T, n> term) { unrolled<n>([&](int i) { sum[i] += term[i]; }); };
+        for (int64_t at = first; at < std::min(end, (piece + 1) * piece_length); ++at)
+          add(row_term<T, n>(args, sorted[at], column, faults));
+#pragma unroll 4
+        for (int64_t later = piece + 1; later < end_piece; ++later)
+          add(read<T, n>(carried, later * args.width + column));
+        write<T>(takes_starts ? Output{args.to, true} : Output{carried},
+                 (takes_starts ? id : piece) * args.width + column, sum);
+      });
 }
 
 template <class T>
 void scatter_add_rows(const RowIndexArgs& args) {
   const Sorted sorted(args.count, args.count, ByKey{args.ids});
-  const int columns = power_of_two(args.width, 1, 2 * warp_size);
-  const int layers = power_of_two(args.width / columns, 1, 8);
-  launch(add_runs<T>, {args.count, dim3(columns, 4), 0, layers}, args, sorted.items(),
-         Gpu::active().faults());
+  const int64_t pieces = ceil_div(args.count, piece_length);
+  const int64_t per_row = std::max<int64_t>(ceil_div(args.width, pack_size<T>), 1);
+  const Scratch<T> carried(pieces * args.width);
+  for (const bool takes_starts : {false, true}) {
+    launch(add_runs<T>, thread_each((takes_starts ? args.count : pieces) * per_row), args,
+           sorted.items(), carried.data(), takes_starts, per_row, Gpu::active().faults());
+  }
 }
 
 /// One of the ids of an AxisIndexArgs, by its row-major position.

@@ -1,5 +1,5 @@
-// What a file of CUDA kernels starts from. Kernels keep to plain CUDA C++, with no inline PTX, CUB
-// or clusters, and are launched through `launch` alone: that lets the tests run them with no GPU.
+// What a file of CUDA kernels starts from. Kernels keep to CUDA C++, with no inline PTX, CUB or
+// clusters, and are launched through `launch` alone: that lets the tests run them with no GPU.
 #pragma once
 
 #include <weft/core/error.h>
@@ -65,6 +65,15 @@ struct Grid {
   int layers = 1;  ///< gridDim.y
 };
 
+/// Such as 90: what the code that the active GPU runs was built for. It may be older than the GPU.
+inline int code_architecture() {
+  int newest = 0;
+  for (const int built : {__CUDA_ARCH_LIST__}) {
+    if (built / 10 <= Gpu::active().architecture()) newest = std::max(newest, built / 10);
+  }
+  return newest;
+}
+
 /// A thread for each of `count` items, numbered by `thread_index`, and a few to spare.
 inline Grid thread_each(int64_t count) {
   const int threads = power_of_two(count, warp_size, usual_threads);
@@ -92,12 +101,26 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&...
   WEFT_CUDA(cudaLaunchKernelEx, &config, kernel, arguments...);
 }
 
-extern __shared__ Pack<std::uint32_t, 4> dynamic_shared[];
+/// As the tensor cores' loads need it aligned.
+struct alignas(32) SharedUnit {
+  std::byte bytes[32];
+};
+extern __shared__ SharedUnit dynamic_shared[];
 
 /// The block's `Grid::shared_bytes`.
 template <class T>
 __device__ T* shared_as() {
   return reinterpret_cast<T*>(dynamic_shared);
+}
+
+/// Each aligned group of `lanes` lanes, a power of two, gets what its values combine to.
+template <class Value, class Combine>
+WEFT_DEVICE Value across_lanes(int lanes, Value value, const Combine& combine) {
+#pragma unroll
+  for (int distance = warp_size / 2; distance > 0; distance /= 2) {
+    if (distance < lanes) value = combine(value, __shfl_xor_sync(~0U, value, distance));
+  }
+  return value;
 }
 
 __device__ inline void report(FaultRecord* record, Fault fault) {

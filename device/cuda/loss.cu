@@ -196,17 +196,19 @@ void scale(const ScaleArgs& args) {
   launch(scale_elements<S>, grid, args);
 }
 
-/// Products need tall chunks to reach their speed, so memory alone sets the limit.
-int64_t logit_rows(int64_t classes, DType dtype) {
+/// Products need tall chunks to reach their speed, so memory alone sets the limit. In 16 bits they
+/// also need rows that start on 16 bytes, and do best on 128.
+LogitChunks logit_chunks(int64_t classes, DType dtype) {
   constexpr int64_t most_bytes = int64_t{1} << 30;
-  return std::clamp<int64_t>(most_bytes / std::max<int64_t>(classes * size_of(dtype), 1), 512,
-                             4096);
+  const int64_t fitting = most_bytes / std::max<int64_t>(classes * size_of(dtype), 1);
+  return {std::clamp<int64_t>(fitting, 512, 4096),
+          is_narrow(dtype) && classes % 8 != 0 ? ceil_div(classes, 64) * 64 : classes};
 }
 
 }  // namespace
 
 LossKernels loss_kernels() {
-  return {WEFT_BY_STORAGE(evaluate), WEFT_BY_STORAGE(scale), logit_rows};
+  return {WEFT_BY_STORAGE(evaluate), WEFT_BY_STORAGE(scale), logit_chunks};
 }
 
 }  // namespace weft::cuda

@@ -7,24 +7,29 @@
 namespace weft::cuda {
 namespace {
 
+/// Two packs, so that enough loads are under way to keep memory busy.
+template <class S>
+constexpr int finished_together = 2 * pack_size<S>;
+
 /// The bias and the activation, where they are not cuBLASLt's epilogue.
 template <class S>
-WEFT_GLOBAL void finish_product(MatmulArgs args) {
+WEFT_GLOBAL void finish_product(MatmulArgs args, void* product) {
   using T = Compute<S>;
-  whole_or_singly<pack_size<S>>(
-      thread_index() * pack_size<S>, args.batch * args.m * args.n, [&](auto count, int64_t at) {
-        constexpr int n = decltype(count)::value;
-        Pack<T, n> z = read<S, n>(args.c.data, at);
-        if (args.bias != nullptr)
-          unrolled<n>([&](int i) { z[i] += read_one<S>(args.bias, (at + i) % args.n); });
-        if (args.before_activation != nullptr) write<S>({args.before_activation}, at, z);
-        if (args.activation) {
-          with_formula<T, Activations>(*args.activation, [&](auto formula) {
-            unrolled<n>([&](int i) { z[i] = decltype(formula)::value(z[i]); });
-          });
-        }
-        write<S>({args.c.data}, at, z);
+  constexpr int N = finished_together<S>;
+  whole_or_singly<N>(thread_index() * N, args.batch * args.m * args.n, [&](auto count, int64_t at) {
+    constexpr int n = decltype(count)::value;
+    Pack<T, n> z = read<S, n>(product, at);
+    if (args.bias != nullptr) {
+      unrolled<n>([&](int i) { z[i] += read_one<S>(args.bias, (at + i) % args.n); });
+      if (args.before_activation != nullptr) write<S>({args.before_activation}, at, z);
+    }
+    if (args.activation) {
+      with_formula<T, Activations>(*args.activation, [&](auto formula) {
+        unrolled<n>([&](int i) { z[i] = decltype(formula)::value(z[i]); });
       });
+    }
+    write<S>({args.c.data}, at, z);
+  });
 }
 
 /// cuBLASLt's fast 16-bit kernels need every row to start on 16 bytes. In a large product, a matrix
@@ -72,7 +77,7 @@ void matmul(const MatmulArgs& args) {
   // Only ReLU is an epilogue: cuBLASLt's GELU is the tanh approximation, and ours is exact.
   MatmulArgs fused = args;
   MatmulArgs rest = args;
-  fused.before_activation = nullptr;
+  if (args.before_activation != nullptr) fused.c.data = args.before_activation;
   rest.bias = nullptr;
   const bool fuses_activation =
       args.activation == UnaryOp::Relu && args.before_activation == nullptr;
@@ -86,10 +91,11 @@ void matmul(const MatmulArgs& args) {
       throw Error("matmul: cuBLASLt has no kernel for " + std::string(to_string(args.dtype)) +
                   " on this GPU");
     if (args.k == 0 && !args.c.accumulate)
-      layout_kernels().fill({{count}, args.result_dtype(), 0, {args.c.data, {1}}});
+      layout_kernels().fill({{count}, args.result_dtype(), 0, {fused.c.data, {1}}});
   }
   if (rest.bias != nullptr || rest.activation)
-    launch(finish_product<S>, thread_each(ceil_div(count, pack_size<S>)), rest);
+    launch(finish_product<S>, thread_each(ceil_div(count, finished_together<S>)), rest,
+           fused.c.data);
 }
 
 }  // namespace

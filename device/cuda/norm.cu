@@ -1,3 +1,4 @@
+#include <weft/core/capture.h>
 #include <weft/device/cuda/folds.h>
 
 namespace weft::cuda {
@@ -72,12 +73,16 @@ WEFT_GLOBAL void input_gradient(LayerNormBackwardArgs args, typename AlongRow<S>
 /// Summed down the columns, so a span's class is the input's row.
 template <class S>
 struct WeightTerm {
+  static constexpr int together = pack_size<S>;
   const void *dy, *x, *statistics;
 
-  WEFT_DEVICE Compute<S> operator()(Span<1> span) const {
+  template <int N>
+  WEFT_DEVICE Pack<Compute<S>, N> operator()(Count<N>, Span<1> span) const {
     const auto of_row = read<Compute<S>, 2>(statistics, 2 * span.category);
-    return read_one<S>(dy, span.offset) *
-           normalized(read_one<S>(x, span.offset), of_row[0], of_row[1]);
+    const auto upstream = read<S, N>(dy, span.offset);
+    const auto input = read<S, N>(x, span.offset);
+    return pack_of<Compute<S>, N>(
+        [&](int i) { return upstream[i] * normalized(input[i], of_row[0], of_row[1]); });
   }
 };
 
@@ -86,10 +91,12 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
   using T = Compute<S>;
   const auto plan = AlongRow<S>::plan({args.rows, args.width, 1});
   const RowLayout columns{1, args.rows, args.width};
-  if (args.dx.data != nullptr) launch(input_gradient<S>, plan.grid, args, plan);
-  if (args.dweight.data != nullptr)
-    fold_rows<T>(columns, WeightTerm<S>{args.dy, args.x, args.statistics}, args.dweight);
-  if (args.dbias.data != nullptr) fold_rows<T>(columns, Element<S>{args.dy}, args.dbias);
+  const WeightTerm<S> weight_term{args.dy, args.x, args.statistics};
+  side_by_side(
+      Device::cuda(Gpu::active().index()), are_apart(args.dx, args.dweight, args.dbias),
+      if_wanted(args.dx, [&](Output) { launch(input_gradient<S>, plan.grid, args, plan); }),
+      if_wanted(args.dweight, [&](Output to) { fold_rows<T>(columns, weight_term, to); }),
+      if_wanted(args.dbias, [&](Output to) { fold_rows<T>(columns, Element<S>{args.dy}, to); }));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_pipeline_primitives.h>
 #include <weft/device/kernels/args.h>
 
 #define WEFT_DEVICE __device__ __forceinline__
@@ -58,7 +59,24 @@ WEFT_DEVICE To as(From x) {
 
 template <class To, class From, int N>
 WEFT_DEVICE Pack<To, N> as(const Pack<From, N>& pack) {
-  return pack_of<To, N>([&](int i) { return as<To>(pack[i]); });
+  if constexpr (std::is_same_v<From, float> && sizeof(To) == 2 && N % 2 == 0) {
+    // Rounding a pair takes one instruction, and a quicker one than rounding a single value does.
+    return std::bit_cast<Pack<To, N>>(pack_of<std::uint32_t, N / 2>([&](int i) {
+      const float2 pair{pack[2 * i], pack[2 * i + 1]};
+      if constexpr (std::is_same_v<To, Half>) {
+        return std::bit_cast<std::uint32_t>(__half2_raw(__float22half2_rn(pair)));
+      } else {
+        return std::bit_cast<std::uint32_t>(__nv_bfloat162_raw(__float22bfloat162_rn(pair)));
+      }
+    }));
+  } else if constexpr (std::is_same_v<From, BFloat16> && std::is_same_v<To, float> && N % 2 == 0) {
+    const auto pairs = std::bit_cast<Pack<std::uint32_t, N / 2>>(pack);
+    return pack_of<To, N>([&](int i) {
+      return std::bit_cast<float>(i % 2 == 0 ? pairs[i / 2] << 16 : pairs[i / 2] & 0xFFFF0000);
+    });
+  } else {
+    return pack_of<To, N>([&](int i) { return as<To>(pack[i]); });
+  }
 }
 
 template <int N, class S>
@@ -78,14 +96,27 @@ WEFT_DEVICE void store(S* at, const Pack<T, N>& values, int64_t step = 1) {
   const Pack<S, N> pack = as<S>(values);
   if (is_packed<N>(at, step)) {
     // nvcc splits a plain assignment into narrow stores.
-    if constexpr (sizeof pack == sizeof(uint4)) {
-      __stwb(reinterpret_cast<uint4*>(at), std::bit_cast<uint4>(pack));
+    if constexpr (constexpr int count = sizeof pack / sizeof(uint4); count > 0) {
+      const auto parts = std::bit_cast<Pack<uint4, count>>(pack);
+      unrolled<count>([&](int i) { __stwb(reinterpret_cast<uint4*>(at) + i, parts[i]); });
     } else {
       *reinterpret_cast<Pack<S, N>*>(at) = pack;
     }
   } else {
     unrolled<N>([&](int i) { at[i * step] = pack[i]; });
   }
+}
+
+/// Starts to copy 16 aligned bytes to shared memory. They pass through no register, so a thread can
+/// have any number on their way.
+WEFT_DEVICE void fetch(void* shared, const void* from) {
+  __pipeline_memcpy_async(shared, from, 16);
+}
+
+/// Waits for the thread's own.
+WEFT_DEVICE void await_fetches() {
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
 }
 
 /// From a kernel argument that holds S, `offset` elements along.

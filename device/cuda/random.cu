@@ -5,12 +5,19 @@ namespace {
 
 constexpr int per_block = 4;  // the words in one of the generator's blocks
 
-template <class T>
-WEFT_DEVICE Pack<T, per_block> own_numbers(RandomStream stream) {
-  const int64_t block = thread_index();
-  const threefry4x32_ctr_t bits =
-      RandomBits(stream.position, stream.op).block(RandomBits::low(block), RandomBits::high(block));
-  return pack_of<T, per_block>([&](int word) { return unit_interval<T>(bits.v[word]); });
+/// The thread's N, a multiple of `per_block`.
+template <class T, int N = per_block>
+WEFT_DEVICE Pack<T, N> own_numbers(RandomStream stream) {
+  const RandomBits generator(stream.position, stream.op);
+  Pack<T, N> numbers;
+  unrolled<N / per_block>([&](int i) {
+    const int64_t block = thread_index() * (N / per_block) + i;
+    const threefry4x32_ctr_t bits =
+        generator.block(RandomBits::low(block), RandomBits::high(block));
+    unrolled<per_block>(
+        [&](int word) { numbers[i * per_block + word] = unit_interval<T>(bits.v[word]); });
+  });
+  return numbers;
 }
 
 template <class T>
@@ -30,26 +37,33 @@ void draw(const DrawArgs& args) {
          thread_each(ceil_div(args.count, per_block)), args, Normal);
 }
 
+template <class S>
+constexpr int dropped_together = std::max(per_block, pack_size<S>);
+
 template <class S, class T = Compute<S>>
 WEFT_GLOBAL void drop_elements(DropoutArgs args, T probability, T kept_scale) {
-  Pack<T, per_block> uniform = own_numbers<T>(args.stream);
-  whole_or_singly<per_block>(thread_index() * per_block, args.count, [&](auto count, int64_t at) {
+  constexpr int N = dropped_together<S>;
+  whole_or_singly<N>(thread_index() * N, args.count, [&](auto count, int64_t at) {
     constexpr int n = decltype(count)::value;
-    const Pack<T, n> x = read<S, n>(args.x, at);
-    const Pack<T, n> residual =
-        args.residual != nullptr ? read<S, n>(args.residual, at) : Pack<T, n>{};
+    const Pack<S, n> stored = load<n>(static_cast<const S*>(args.x) + at);
+    const Pack<S, n> stored_residual = args.residual != nullptr
+                                           ? load<n>(static_cast<const S*>(args.residual) + at)
+                                           : Pack<S, n>{};
+    Pack<T, N> uniform = own_numbers<T, N>(args.stream);  // while the loads are under way
+    if constexpr (n == 1)
+      unrolled<N>([&](int i) { uniform[0] = i == at % N ? uniform[i] : uniform[0]; });
+    const Pack<T, n> x = as<T>(stored);
+    const Pack<T, n> residual = as<T>(stored_residual);
     write<S>({args.y}, at, pack_of<T, n>([&](int i) {
                return residual[i] + dropped_out(x[i], uniform[i], probability, kept_scale);
              }));
-    // Brings the next number to the front, for elements that come singly.
-    unrolled<per_block - 1>([&](int i) { uniform[i] = uniform[i + 1]; });
   });
 }
 
 template <class S>
 void dropout(const DropoutArgs& args) {
   using T = Compute<S>;
-  launch(drop_elements<S>, thread_each(ceil_div(args.count, per_block)), args,
+  launch(drop_elements<S>, thread_each(ceil_div(args.count, dropped_together<S>)), args,
          static_cast<T>(args.probability), static_cast<T>(1 / (1 - args.probability)));
 }
 

@@ -5,12 +5,13 @@ namespace {
 
 template <class S>
 struct ElementWithGaps {
+  static constexpr int together = 1;
   FoldArgs args;
 
-  WEFT_DEVICE Compute<S> operator()(Span<1> span) const {
+  WEFT_DEVICE Pack<Compute<S>, 1> operator()(Count<1>, Span<1> span) const {
     const int64_t outer = span.offset / (args.count * args.inner);
     const int64_t column = span.offset - (outer * args.count + span.category) * args.inner;
-    return read_one<S>(args.x, outer * args.outer_step + span.category * args.count_step + column);
+    return read<S, 1>(args.x, outer * args.outer_step + span.category * args.count_step + column);
   }
 };
 

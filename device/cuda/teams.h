@@ -107,6 +107,8 @@ class AlongRow : public Passes<AlongRow<S>, S> {
 
  public:
   using Total = Compute<S>;
+  /// 16 GiB, so that packs are counted in 32 bits.
+  static constexpr int64_t longest = int64_t{N} << 30;
 
   struct Plan {
     RowLayout layout;
@@ -115,6 +117,8 @@ class AlongRow : public Passes<AlongRow<S>, S> {
   };
 
   static Plan plan(const RowLayout& layout) {
+    if (layout.classes > longest)
+      throw Error("a row of over 16 GiB is too long for this CUDA kernel");
     constexpr int packs_per_thread = 8;
     const int64_t packs = layout.classes / N;
     const int threads = power_of_two(packs / packs_per_thread, warp_size, most_threads);
@@ -131,15 +135,15 @@ class AlongRow : public Passes<AlongRow<S>, S> {
     this->row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
     this->live = this->row < plan.layout.outer;
     const int64_t classes = this->live ? plan.layout.classes : 0;
-    start_ = this->row * classes;
+    start_ = this->row * (classes + plan.layout.gap);
     const int64_t to_alignment = -(reinterpret_cast<std::uintptr_t>(x_ + start_) / sizeof(S)) % N;
     head_ = static_cast<int>(to_alignment < classes ? to_alignment : classes);
-    packs_ = (classes - head_) / N;
-    loose_ = static_cast<int>(classes - packs_ * N);
-    cached_ = packs_ < plan.cached_packs ? static_cast<int>(packs_) : plan.cached_packs;
+    packs_ = static_cast<int>((classes - head_) / N);
+    loose_ = static_cast<int>(classes - int64_t{packs_} * N);
+    cached_ = std::min(packs_, plan.cached_packs);
     // No barrier follows: a thread only ever reads the packs that it put there.
-#pragma unroll 4
-    for (int p = rank(); p < cached_; p += size()) cache_[p] = in_memory()[p];
+    for (int p = rank(); p < cached_; p += size()) fetch(cache_ + p, in_memory() + p);
+    await_fetches();
   }
 
   static WEFT_DEVICE int rank() { return static_cast<int>(threadIdx.x); }
@@ -148,8 +152,9 @@ class AlongRow : public Passes<AlongRow<S>, S> {
   template <class Reader, class Body>
   WEFT_DEVICE void for_each(const Reader& reader, const Body& body) const {
     Reader for_packs = reader;
-    for (int64_t p = rank(); p < packs_; p += size()) {
-      const Span<N> span{start_ + head_ + p * N, head_ + p * N};
+    for (int p = rank(); p < packs_; p += size()) {
+      const int64_t first = head_ + int64_t{p} * N;
+      const Span<N> span{start_ + first, first};
       Pack<S, N> x;
       if (p < cached_)
         x = cache_[p];
@@ -158,7 +163,7 @@ class AlongRow : public Passes<AlongRow<S>, S> {
       body(span, as<Total>(x), for_packs(span));
     }
     if (rank() >= loose_) return;
-    const int64_t category = rank() < head_ ? rank() : packs_ * N + rank();
+    const int64_t category = rank() < head_ ? rank() : int64_t{packs_} * N + rank();
     const Span<1> span{start_ + category, category};
     body(span, read<S, 1>(x_, span.offset), Reader(reader)(span));
   }
@@ -166,18 +171,15 @@ class AlongRow : public Passes<AlongRow<S>, S> {
   /// The whole team gets the result.
   template <class Value, class Combine>
   static WEFT_DEVICE Value reduce(Value value, const Combine& combine) {
-#pragma unroll
-    for (int distance = warp_size / 2; distance > 0; distance /= 2)
-      value = combine(value, __shfl_xor_sync(~0U, value, distance));
+    value = across_lanes(warp_size, value, combine);
     if (size() == warp_size) return value;
 
     static __shared__ Value of_warp[most_threads / warp_size];
     if (rank() % warp_size == 0) of_warp[rank() / warp_size] = value;
     __syncthreads();
-    value = of_warp[0];
-    for (int warp = 1; warp < size() / warp_size; ++warp) value = combine(value, of_warp[warp]);
+    value = of_warp[rank() & (size() / warp_size - 1)];  // a power of two
     __syncthreads();
-    return value;
+    return across_lanes(size() / warp_size, value, combine);
   }
 
  private:
@@ -187,7 +189,8 @@ class AlongRow : public Passes<AlongRow<S>, S> {
 
   const S* x_;
   Pack<S, N>* cache_;
-  int64_t start_, packs_;
+  int64_t start_;
+  int packs_;
   int head_;   // the elements before the first pack
   int loose_;  // those, and the ones after the last
   int cached_;
@@ -205,9 +208,9 @@ class AcrossRows : public Passes<AcrossRows<S>, S> {
     Grid grid;  ///< with more than one layer, each takes only its share of the classes
   };
 
-  static Plan plan(const RowLayout& layout) {
-    constexpr int classes_per_thread = 16;
-    const int adjacent = power_of_two(layout.inner, 1, warp_size);
+  static Plan plan(const RowLayout& layout, int most_adjacent = warp_size,
+                   int classes_per_thread = 16) {
+    const int adjacent = power_of_two(layout.inner, 1, most_adjacent);
     const int team = power_of_two(layout.classes / classes_per_thread, 1, usual_threads / adjacent);
     const int rows = power_of_two(layout.rows(), 1, usual_threads / team);
     return {layout, {ceil_div(layout.rows(), rows), dim3(rows, team)}};
@@ -226,10 +229,22 @@ class AcrossRows : public Passes<AcrossRows<S>, S> {
   /// Calls `body(span)` for the thread's classes, without reading them, while that returns true.
   template <class Body>
   WEFT_DEVICE void walk(const Body& body) const {
-    const int64_t step = int64_t{gridDim.y} * size();
-    for (int64_t c = int64_t{blockIdx.y} * size() + rank();
-         c < classes_ && body(Span<1>{start_ + c * inner_, c});)
-      c += step;
+    for (int64_t c = first_class(); c < classes_ && body(span_at(c));) c += class_step();
+  }
+
+  /// Calls `take(span, get(span))` for each, with several calls of `get` under way at a time.
+  template <class Get, class Take>
+  WEFT_DEVICE void walk_ahead(const Get& get, const Take& take) const {
+    constexpr int together = 4;
+    const int64_t step = class_step();
+    int64_t c = first_class();
+    for (; c + (together - 1) * step < classes_; c += together * step) {
+      decltype(get(span_at(c))) got[together];
+      unrolled<together>([&](int i) { got[i] = get(span_at(c + i * step)); });
+      unrolled<together>([&](int i) { take(span_at(c + i * step), got[i]); });
+    }
+#pragma unroll 1
+    for (; c < classes_; c += step) take(span_at(c), get(span_at(c)));
   }
 
   template <class Reader, class Body>
@@ -257,6 +272,12 @@ class AcrossRows : public Passes<AcrossRows<S>, S> {
   }
 
  private:
+  static WEFT_DEVICE int64_t first_class() { return int64_t{blockIdx.y} * size() + rank(); }
+  static WEFT_DEVICE int64_t class_step() { return int64_t{gridDim.y} * size(); }
+  WEFT_DEVICE Span<1> span_at(int64_t category) const {
+    return {start_ + category * inner_, category};
+  }
+
   const void* x_;
   int64_t inner_, classes_, start_;
 };
@@ -265,7 +286,8 @@ class AcrossRows : public Passes<AcrossRows<S>, S> {
 template <class S, class Function>
 void with_team(const RowLayout& layout, const Function& function) {
   constexpr int64_t shortest_for_a_warp = 16;
-  if (layout.inner == 1 && layout.classes >= shortest_for_a_warp) {
+  if (layout.inner == 1 && layout.classes >= shortest_for_a_warp &&
+      layout.classes <= AlongRow<S>::longest) {
     function(std::type_identity<AlongRow<S>>{}, AlongRow<S>::plan(layout));
   } else {
     function(std::type_identity<AcrossRows<S>>{}, AcrossRows<S>::plan(layout));

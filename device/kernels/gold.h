@@ -42,7 +42,7 @@ constexpr std::optional<int64_t> entry_key(const Shape& shape, const RowLayout& 
     if (coordinate[axis] < 0 || coordinate[axis] >= shape[axis]) return std::nullopt;
     flat = flat * shape[axis] + coordinate[axis];
   }
-  const auto [outer, classes, inner] = layout;
+  const auto [outer, classes, inner, gap] = layout;
   return (flat / (classes * inner) * inner + flat % inner) * classes + flat / inner % classes;
 }
 

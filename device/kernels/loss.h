@@ -35,11 +35,16 @@ struct ScaleArgs {
   void* x;
 };
 
+/// How a fused projection and loss should hold its logits.
+struct LogitChunks {
+  int64_t rows;   ///< at a time
+  int64_t width;  ///< the classes, or a few more if products are faster so
+};
+
 struct LossKernels {
   Kernel<LossArgs> evaluate;
   Kernel<ScaleArgs> scale;
-  /// How many rows of logits a fused projection and loss should hold at a time.
-  int64_t (*logit_rows)(int64_t classes, DType dtype);
+  LogitChunks (*logit_chunks)(int64_t classes, DType dtype);
 };
 
 }  // namespace weft

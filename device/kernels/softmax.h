@@ -8,11 +8,12 @@ namespace weft {
 /// numbered outer-major. Arrays with one value a row are in the compute dtype.
 struct RowLayout {
   int64_t outer, classes, inner;
+  int64_t gap = 0;  ///< elements after each row, where a device's `LogitChunks` asks for them
 
   constexpr int64_t rows() const { return outer * inner; }
   constexpr int64_t start_of(int64_t row) const {
     const int64_t column = inner == 1 ? 0 : row % inner;
-    return (row - column) * classes + column;
+    return (row - column) * (classes + gap) + column;
   }
   bool operator==(const RowLayout&) const = default;
 };

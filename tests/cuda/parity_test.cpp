@@ -135,6 +135,8 @@ TEST_CASE("sums that several blocks share, and long norms") {
         const Tensor gain = uniform({20000});
         return Tensors{mean(wide),
                        mean(tall, 0),
+                       mean(reshape(wide, {2500, 16}), 0),
+                       max(to(reshape(wide, {2, 1250, 16}), DType::BF16), 1),
                        max(wide),
                        min(tall, 0),
                        norm(wide),
@@ -159,6 +161,51 @@ TEST_CASE("large bf16 products whose rows are not aligned") {
         return results;
       },
       1e-2);
+}
+
+TEST_CASE("projected losses whose classes are padded") {
+  check_same(
+      [] {
+        const Tensor x = uniform({130, 24}, DType::BF16).require_grad();
+        const Tensor weight = (uniform({77, 24}, DType::BF16) / 4).require_grad();
+        const Tensor bias = uniform({77}, DType::BF16).require_grad();
+        const Tensor labels = where(arange(130) < 3, -100, below(77, {130}));
+        const Tensor loss = linear_cross_entropy(x, weight, bias, labels,
+                                                 {.smoothing = 0.1, .reduction = Reduction::Sum});
+        Tensors results = grad(loss / 8, {x, weight, bias});
+        results.push_back(loss);
+        return results;
+      },
+      1e-2);
+}
+
+TEST_CASE("16-bit attention, on each side of the sizes at which its kernel changes") {
+  const std::array<int64_t, 4> sizes[] = {{1, 9, 8, 8},      {16, 16, 32, 32},  {17, 33, 20, 5},
+                                          {48, 15, 64, 24},  {64, 64, 16, 16},  {65, 65, 16, 16},
+                                          {20, 130, 32, 32}, {128, 128, 64, 64}};
+  int turn = 0;
+  for (const auto& size : sizes) {
+    for (const bool causal : {false, true}) {
+      const DType dtype = ++turn % 3 == 0 ? DType::F16 : DType::BF16;
+      INFO(size[0] << " by " << size[1] << ", causal " << causal << ", " << to_string(dtype));
+      const auto compute = [&] {
+        const auto [queries, keys, depth, value_depth] = size;
+        const auto heads = [&](int64_t positions, int64_t width) {
+          return transpose(uniform({3, positions, 2, width}, dtype) / 2, 1, 2).require_grad();
+        };
+        Tensors inputs = {heads(queries, depth), heads(keys, depth), heads(keys, value_depth)};
+        AttentionOptions options{.causal = causal};
+        if (turn % 4 != 0) options.key_lengths = ids({keys, keys / 2, 0});
+        if (turn % 5 == 0)
+          options.mask = inputs.emplace_back(uniform({queries, keys}, dtype).require_grad());
+        const Tensor y = attention(inputs[0], inputs[1], inputs[2], options);
+        Tensors results = grad(y, inputs, uniform(y.shape(), dtype) / 4);
+        results.push_back(y);
+        return results;
+      };
+      check_same(compute, rounding_of(dtype) / 2);
+    }
+  }
 }
 
 TEST_CASE("random numbers, conversions and ranges") {

@@ -20,6 +20,7 @@ add_executable(weft-tests-emulated $<TARGET_OBJECTS:weft-common> ${kernels} ${ho
 weft_library_settings(weft-tests-emulated)
 set_target_properties(weft-tests-emulated PROPERTIES ENABLE_EXPORTS ON)  # the doubles are found by name
 target_include_directories(weft-tests-emulated SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS} "${WEFT_CUDNN_INCLUDE_DIR}")
+target_include_directories(weft-tests-emulated PRIVATE headers)
 target_compile_options(weft-tests-emulated PRIVATE -O1 -fno-strict-aliasing -Wno-unknown-pragmas)
 target_link_libraries(weft-tests-emulated PRIVATE weft-suites Boost::context ${CMAKE_DL_LIBS})
 

@@ -16,7 +16,7 @@
 uint3 threadIdx, blockIdx;
 dim3 blockDim, gridDim;
 
-weft::cuda::Pack<std::uint32_t, 4> weft::cuda::dynamic_shared[emulator::shared_limit / 16];
+weft::cuda::SharedUnit weft::cuda::dynamic_shared[emulator::shared_limit / sizeof(SharedUnit)];
 
 namespace emulator {
 
@@ -37,6 +37,7 @@ struct Thread {
   int line = 0;
   uint3 index{};
   std::uint64_t offered = 0;
+  std::vector<std::tuple<void*, const void*, std::size_t>> copies{};  // not yet waited for
   context::fiber fiber{}, scheduler{};
 };
 
@@ -111,6 +112,8 @@ void run_block(std::span<Thread> threads) {
 
 }  // namespace
 
+void break_rule(const char* rule) { broken_rule = rule; }
+
 std::uint64_t exchange_in_warp(unsigned mask, std::uint64_t value, int lane_xor) {
   if (mask != ~0U) broken_rule = "the emulator shuffles whole warps only";
   const auto lane = (running - all_threads().data()) % warp_size;
@@ -140,8 +143,21 @@ void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thr
 
 }  // namespace emulator
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTBEGIN(bugprone-reserved-identifier)
+void __pipeline_memcpy_async(void* to, const void* from, std::size_t size) {
+  if ((reinterpret_cast<std::uintptr_t>(to) | reinterpret_cast<std::uintptr_t>(from)) % size != 0)
+    emulator::break_rule("an asynchronous copy is not aligned");
+  emulator::running->copies.emplace_back(to, from, size);
+}
+
+void __pipeline_wait_prior(std::size_t groups_left) {
+  if (groups_left != 0) emulator::break_rule("the emulator waits for all copies at once");
+  for (const auto& [to, from, size] : emulator::running->copies) std::memcpy(to, from, size);
+  emulator::running->copies.clear();
+}
+
 void __syncthreads(int line) {
   emulator::running->line = line;
   emulator::pause(emulator::Thread::AtBarrier);
 }
+// NOLINTEND(bugprone-reserved-identifier)

@@ -16,6 +16,7 @@
 #define __launch_bounds__(threads, blocks)
 #define __shared__  // one block runs at a time, so `static` is enough
 #define __grid_constant__
+#define __CUDA_ARCH_LIST__ 750, 900
 
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
@@ -26,6 +27,8 @@ inline void __stwb(uint4* address, uint4 value) { *address = value; }
 
 namespace emulator {
 
+/// The kernel fails once its threads have ended.
+void break_rule(const char* rule);
 std::uint64_t exchange_in_warp(unsigned mask, std::uint64_t value, int lane_xor);
 cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel,
                    std::function<void()> thread);
@@ -38,6 +41,7 @@ T __shfl_xor_sync(unsigned mask, T value, int lane_xor) {
   return std::bit_cast<T>(
       static_cast<Bits>(emulator::exchange_in_warp(mask, std::bit_cast<Bits>(value), lane_xor)));
 }
+inline void __syncwarp() { emulator::exchange_in_warp(~0U, 0, 0); }
 // NOLINTEND(bugprone-reserved-identifier)
 
 inline int atomicCAS(int* address, int expected, int value) {

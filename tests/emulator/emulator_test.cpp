@@ -38,7 +38,7 @@ WEFT_GLOBAL void part_ways(bool at_barrier) {
 /// Attention that suits cuDNN, with its gradients.
 Values attention_outcome() {
   const RandomScope random({});
-  const Tensor x = randn({2, 2, 5, 8}, {DType::BF16}).require_grad();
+  const Tensor x = randn({2, 2, 65, 8}, {DType::BF16}).require_grad();
   const Tensor y = attention(x, x * 2, -x, {.causal = true, .key_lengths = ids({3, 0})});
   return concat({y, grad(y, {x}, randn(y.shape(), y.options()) / 4)[0]}, 0).to_vector<double>();
 }
@@ -94,8 +94,7 @@ TEST_CASE("after its first epochs, training neither waits for the GPU nor asks i
     const auto steps = static_cast<int64_t>(batches.size());
     std::map<std::string, int64_t> at_epoch_end, in_last_epoch;
     const auto note = [&](const TrainState&) {
-      for (const char* event :
-           {"host wait", "cudaMalloc", "cudaGraphLaunch", "launch", "cudnn_attention_backward"})
+      for (const char* event : {"host wait", "cudaMalloc", "cudaGraphLaunch", "launch"})
         in_last_epoch[event] = count(event) - std::exchange(at_epoch_end[event], count(event));
     };
     const auto waits_for_a_reading = [] {
@@ -110,7 +109,6 @@ TEST_CASE("after its first epochs, training neither waits for the GPU nor asks i
     CHECK(in_last_epoch["cudaMalloc"] == 0);
     CHECK(in_last_epoch["cudaGraphLaunch"] == (capture ? steps : 0));
     CHECK((in_last_epoch["launch"] < 20 * steps) == capture);
-    CHECK(in_last_epoch["cudnn_attention_backward"] == (capture ? 0 : 3 * steps));
   }
 }
 

@@ -47,7 +47,7 @@ struct Trial {
     const ClassAxes axes("test", shape, options.axis);
     rows = axes.rows;
     layout = axes.layout;
-    const auto [outer, classes, inner] = layout;
+    const auto [outer, classes, inner, gap] = layout;
     if (random() % 2 == 0 && rule != Loss::OneHotError) options.smoothing = 0.125;
     if (random() % 2 == 0) options.row_weights = to(to(rand(rows) * 3, DType::I64), DType::F64);
     if (random() % 2 == 0 && rule == Loss::CrossEntropy)
@@ -74,7 +74,7 @@ struct Trial {
 
   /// The definition, in elementwise ops and sums.
   Tensor composite(const Tensor& logits, const Tensor& raw_gold) const {
-    const auto [outer, classes, inner] = layout;
+    const auto [outer, classes, inner, gap] = layout;
     const Tensor x = reshape(logits, gold.shape());
     const Tensor y = x - log(sum(exp(x), 1, true));
     const Tensor class_weights = options.class_weights.defined()

@@ -174,7 +174,9 @@ class Reference:
         logits = []
         for token in ids:
             recent = recent[self.config["hidden_size"] :] + self.rows("embed.weight")[token]
-            logits.append(self.linear("output", list(map(math.tanh, self.linear("hidden", recent)))))
+            logits.append(
+                self.linear("output", list(map(math.tanh, self.linear("hidden", recent))))
+            )
         return logits
 
     def weft_lstm(self, ids: list[int]) -> list[Vector]:
@@ -183,7 +185,9 @@ class Reference:
             h = c = [0.0] * self.config["hidden_size"]
             for position, x in enumerate(xs):
                 from_input, from_state = (
-                    self.biased(self.times(f"lstm.weight_{k}_l{layer}", v), f"lstm.bias_{k}_l{layer}")
+                    self.biased(
+                        self.times(f"lstm.weight_{k}_l{layer}", v), f"lstm.bias_{k}_l{layer}"
+                    )
                     for k, v in (("ih", x), ("hh", h))
                 )
                 i, f, g, o = cut(add(from_input, from_state), 4)

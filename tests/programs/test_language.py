@@ -170,7 +170,9 @@ class Lm(ProgramTest):
         for preset, shape in SHAPES.items():
             flags = ["--preset", preset, "--steps", 250]
             done = self.train(f"short {preset}", *SMALL, *shape, *flags, text="short.txt")
-            self.assertEqual(re.findall(rb"step (\d+)  loss", done.stderr), [b"100", b"200", b"250"])
+            self.assertEqual(
+                re.findall(rb"step (\d+)  loss", done.stderr), [b"100", b"200", b"250"]
+            )
             self.assertRegex(self.generate(f"short {preset}", "", "--top-k", 1).stdout, b"^hi\n")
 
     def test_the_seed_and_the_saved_config_repeat_a_run(self) -> None:
@@ -281,7 +283,9 @@ class Lm(ProgramTest):
     def test_never_overwrites_unasked(self) -> None:
         name = self.copy("char").name
         self.assert_fails(self.train(name), "already holds", "--overwrite")
-        self.assert_fails(self.train(name, "--overwrite", "--init", self.folder / name), "only read")
+        self.assert_fails(
+            self.train(name, "--overwrite", "--init", self.folder / name), "only read"
+        )
         self.assertTrue(self.weights(name) == self.weights("char"))
         self.train(name, *SMALL, "--overwrite", "--preset", "lstm", "--steps", 1)
         self.assertEqual(self.scores(name, "we go")[0]["tokens"], 3)

@@ -27,7 +27,7 @@ inline Tensor ids(const Ids& values) { return from_values(values, {std::ssize(va
 /// logits. The count of classes is odd, so that rows start at every alignment.
 inline int64_t classes_for_chunks() { return default_device() == Device::cpu() ? 8209 : 1031; }
 inline int64_t rows_in_a_chunk() {
-  return backend(default_device()).loss.logit_rows(classes_for_chunks(), DType::F32);
+  return backend(default_device()).loss.logit_chunks(classes_for_chunks(), DType::F32).rows;
 }
 
 /// Each value is within `tolerance * (1 + |expected|)`, or is the same infinity, or NaN too.
