@@ -66,7 +66,6 @@ TextBatches TextBatches::covering(TokenStream stream, const TextBatchOptions& op
     batches.cover_examples(options.stride > 0 ? batches.options_.stride
                                               : parts_of(batches.options_.context, 2));
   }
-  batches.options_.rows = std::min(options.rows, std::ssize(batches.windows_));
   return batches;
 }
 
@@ -93,9 +92,8 @@ void TextBatches::cover_examples(int64_t stride) {
   }
   if (long_ones == 0) return;
   log_warning(
-      fmt::format("{}: {} of {} examples, the first on line {}, are longer than the context of {} "
-                  "tokens; their "
-                  "completions are read in windows, which may not reach back to the prompt's start",
+      fmt::format("{}: {} of {} lines, the first being line {}, are longer than the context of {} "
+                  "tokens, so their ends are predicted without their beginnings",
                   stream_->name, long_ones, examples.size(), first_line, options_.context));
 }
 
@@ -123,12 +121,15 @@ void TextBatches::shuffle(int64_t epoch) {
 
 TextBatch TextBatches::operator[](std::size_t index) const {
   WEFT_CHECK(index < size(), "batch {} is out of range for {} batches", index, size());
-  const int64_t rows = options_.rows;
+  const std::size_t first = index * options_.rows;
+  // A last batch of a few windows would make a noisy step, so it takes some of the first again.
+  const int64_t rows =
+      order_ == Order::Shuffled
+          ? options_.rows
+          : std::min(options_.rows, std::ssize(std::span(windows_).subspan(first)));
   std::vector<Window> members;
   int64_t longest = 1;
-  for (std::size_t i = index * rows; i < (index + 1) * rows; ++i) {
-    // A last batch of a few windows would make a noisy step, so it takes some of the first again.
-    if (i >= windows_.size() && order_ != Order::Shuffled) break;
+  for (std::size_t i = first; i < first + rows; ++i) {
     const Window& window = members.emplace_back(windows_[i % windows_.size()]);
     longest = std::max(longest, window.end - window.start - 1);
   }

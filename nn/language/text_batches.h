@@ -40,7 +40,8 @@ class TextBatches {
   /// Cuts the stream into `rows` parts and walks along them, for a model that carries its state
   /// from batch to batch. Every token is predicted once.
   static TextBatches contiguous(TokenStream stream, const TextBatchOptions& options);
-  /// Windows in order that predict every token once, for validation and scoring.
+  /// Windows in order that predict every token once, for validation and scoring. The last batch has
+  /// only the rows that are left.
   static TextBatches covering(TokenStream stream, const TextBatchOptions& options);
 
   /// The same in every epoch.

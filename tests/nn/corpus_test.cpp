@@ -74,8 +74,7 @@ std::vector<Prediction> predictions(const TextBatches& batches) {
   for (std::size_t i = 0; i < batches.size(); ++i) {
     const TextBatch batch = batches[i];
     REQUIRE(batch.ids.shape() == batch.gold.shape());
-    REQUIRE(batch.ids.shape()[0] == batches[0].ids.shape()[0]);
-    if (batches.stream().examples.empty()) REQUIRE(batch.ids.shape() == batches[0].ids.shape());
+    if (batches.stream().examples.empty()) REQUIRE(batch.ids.size(1) == batches[0].ids.size(1));
     const Ids ids = batch.ids.to_vector<int64_t>();
     const Ids gold = batch.gold.to_vector<int64_t>();
     const int64_t before = std::ssize(all);
@@ -198,7 +197,7 @@ TEST_CASE("contiguous batches go on where the batch before stopped") {
     REQUIRE(predicted_tokens(batches) == gold_places(batches.stream()));
     REQUIRE(!batches[0].continues);
     for (std::size_t i = 1; i < batches.size(); ++i) {
-      REQUIRE(batches[i].continues);
+      REQUIRE((batches[i].continues && batches[i].ids.shape() == batches[0].ids.shape()));
       const Ids before = batches[i - 1].ids.to_vector<int64_t>();
       const Ids ids = batches[i].ids.to_vector<int64_t>();
       const int64_t width = batches[i].ids.shape()[1];
