@@ -31,7 +31,8 @@ void add_shape_flags(cli::Command& command, Config& config) {
   if constexpr (requires { config.key_value_heads; })
     add("--key-value-heads", config.key_value_heads, "Each serves a group of heads");
   if constexpr (requires { config.feed_forward; })
-    add("--feed-forward", config.feed_forward, "Hidden units; a default of 0 is 4 times the width");
+    add("--feed-forward", config.feed_forward,
+        config.feed_forward == 0 ? "0 for 4 times the width" : "");
   if constexpr (requires { config.history; })
     add("--history", config.history, "The tokens that a prediction sees");
 }
@@ -58,6 +59,9 @@ void run_train(int argc, const char* const* argv) {
   LanguageTraining job;
   LanguageRecipe& recipe = job.recipe = default_recipe(argc, argv, preset, job.init);
   cli::Command command("weft-lm train", "Trains or fine-tunes a language model.");
+  command.footer(
+      "Each preset has its own shape flags and defaults: see --preset NAME --help.\n"
+      "With --init, the shape and the tokenizer are that model's.");
   cli::add_path(command, "--text", job.text, "Plain text, or JSON lines")->required();
   cli::add_path(command, "--valid", job.valid, "Held-out text");
   add_corpus_flags(command, job.corpus);
@@ -115,7 +119,9 @@ void run_score(int argc, const char* const* argv) {
   ScoreOptions options;
   bool by_line = false;
   command.add_flag("--lines", by_line, "Score each line by itself");
-  command.add_option("--window", options.window, "Tokens seen at once; 0 for the model's context")
+  command
+      .add_option("--window", options.window,
+                  "Tokens seen at once; 0 for the model's context, up to 2,048")
       ->check(at_least_0);
   command.add_option("--stride", options.stride, "Tokens between windows; 0 for half of one")
       ->check(at_least_0);

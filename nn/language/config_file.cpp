@@ -19,13 +19,21 @@ constexpr std::pair<std::string_view, Activation> activations[] = {
     {"linear", Activation::None},
 };
 
+void describe(const auto& keys, WaveStretch& stretch) {
+  keys.required("factor", stretch.factor);
+  keys.required("low_freq_factor", stretch.low_turns);
+  keys.required("high_freq_factor", stretch.high_turns);
+  keys.required("original_max_position_embeddings", stretch.first_context);
+}
+
 /// A key that is absent or null leaves its value as it was.
 struct Reader {
   const Json& json;
 
-  void required(const char* key, int64_t& size) const {
+  template <class Value>
+  void required(const char* key, Value& value) const {
     WEFT_CHECK(!member(json, key).is_null(), "it has no {}", key);
-    optional(key, size);
+    optional(key, value);
   }
 
   template <class Value>
@@ -54,16 +62,18 @@ struct Reader {
   }
 
   /// Newer files have the base in here, and older ones beside it.
-  void rotation(const char* key, double& base) const {
+  void rotation(const char* key, LlamaConfig& config) const {
     const Json& settings = member(json, key);
     if (settings.is_null()) return;
     WEFT_CHECK(settings.is_object(), "{} is {}, which is not supported", key, shown(settings));
     naming(key, [&] {
       const Reader inner{settings};
-      inner.fixed("rope_type", "default");
-      inner.fixed("type", "default");
+      const bool stretches = member(settings, "rope_type") == "llama3";
+      if (stretches) describe(inner, config.rotary_stretch);
+      for (const char* name : {"rope_type", "type"})
+        inner.fixed(name, stretches ? "llama3" : "default");
       inner.fixed("partial_rotary_factor", 1);
-      inner.optional("rope_theta", base);
+      inner.optional("rope_theta", config.rotary_base);
     });
   }
 
@@ -94,7 +104,7 @@ struct Reader {
 struct Writer {
   Json& json;
 
-  void required(const char* key, int64_t size) const { json[key] = size; }
+  void required(const char* key, auto value) const { json[key] = value; }
   template <class Value>
   void optional(const char* key, Value value, Value /*absent*/ = {}) const {
     if constexpr (std::same_as<Value, Activation>) {
@@ -106,7 +116,11 @@ struct Writer {
   }
   void fixed(const char* /*key*/, const Json& /*supported*/) const {}
   void architecture(const char* name) const { json["architectures"] = Json::array({name}); }
-  void rotation(const char* /*key*/, double /*base*/) const {}
+  void rotation(const char* key, LlamaConfig& config) const {
+    if (config.rotary_stretch.factor == 1) return;
+    json[key] = {{"rope_type", "llama3"}, {"rope_theta", config.rotary_base}};
+    describe(Writer{json[key]}, config.rotary_stretch);
+  }
 };
 
 // Each model's keys, for a Reader or a Writer.
@@ -141,8 +155,8 @@ void describe(const auto& keys, LlamaConfig& config) {
   keys.optional("hidden_act", config.activation);
   keys.optional("rms_norm_eps", config.epsilon);
   keys.optional("rope_theta", config.rotary_base);
-  keys.rotation("rope_parameters", config.rotary_base);
-  keys.rotation("rope_scaling", config.rotary_base);
+  keys.rotation("rope_parameters", config);
+  keys.rotation("rope_scaling", config);
   keys.optional("attention_bias", config.attention_bias);
   keys.optional("mlp_bias", config.feed_forward_bias);
   keys.optional("tie_word_embeddings", config.tied, false);

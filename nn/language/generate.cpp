@@ -4,6 +4,8 @@
 #include <weft/nn/language/generate.h>
 #include <weft/ops/view.h>
 
+#include <algorithm>
+
 namespace weft {
 namespace {
 
@@ -59,6 +61,7 @@ std::string generate(const LanguageModel& model, std::string_view prompt,
   const Tokenizer& tokenizer = model.tokenizer;
   Continuation continuation(model.network, tokenizer.encode_prompt(prompt));
   StreamDecoder decoder(tokenizer, prompt);
+  const Ids stops = options.stop_at_end ? model.end_tokens() : Ids();
   std::string text;
   const auto add = [&](const std::string& piece) {
     text += piece;
@@ -68,7 +71,7 @@ std::string generate(const LanguageModel& model, std::string_view prompt,
     // A model's vocabulary may be padded beyond its tokenizer's.
     const Tensor logits = slice(continuation.logits(), 0, 0, tokenizer.size());
     const auto id = sample(logits, options.sampling).item<int64_t>();
-    if (id == tokenizer.end_token() && options.stop_at_end) break;
+    if (std::ranges::count(stops, id) > 0) break;
     add(decoder.next(id));
     continuation.append(id);
   }

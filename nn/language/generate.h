@@ -13,7 +13,7 @@ struct GenerateOptions {
   int64_t max_tokens = 200;
   SamplingOptions sampling{};
   std::uint64_t seed = 1;
-  /// Whether the tokenizer's end token ends the text, and is left out of it.
+  /// Whether one of the model's end tokens ends the text, and is left out of it.
   bool stop_at_end = true;
 };
 

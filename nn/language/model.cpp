@@ -43,6 +43,9 @@ LanguageModel LanguageModel::create(const Tokenizer& tokenizer, LanguageConfig c
 }
 
 LanguageConfig LanguageModel::config_in(const fs::path& folder) {
+  WEFT_CHECK(fs::is_directory(folder),
+             "there is no model folder {}; one from Hugging Face must be downloaded first",
+             folder.string());
   const std::string text = read_json_text(folder / config_file);
   return naming((folder / config_file).string(), [&] { return parse_model_config(text); });
 }
@@ -61,6 +64,17 @@ LanguageModel LanguageModel::open(const fs::path& folder, const ParamsOptions& o
     if (fs::exists(folder / file)) model.settings[file] = read_json_text(folder / file);
   }
   return model;
+}
+
+Ids LanguageModel::end_tokens() const {
+  Ids tokens = {tokenizer.end_token()};
+  for (const auto& [file, text] : settings) {
+    naming(file, [&, &text = text] {
+      const Json fields = parse_object(text);
+      for (const Json& id : member(fields, "eos_token_id")) tokens.push_back(id);  // one, or a list
+    });
+  }
+  return tokens;
 }
 
 void LanguageModel::save(const fs::path& folder) const {

@@ -29,6 +29,9 @@ struct LanguageModel {
   /// Reads no more of a folder than its config.
   static LanguageConfig config_in(const std::filesystem::path& folder);
 
+  /// The tokenizer's end token, and any others that the settings name.
+  Ids end_tokens() const;
+
   /// Into a folder that exists.
   void save(const std::filesystem::path& folder) const;
   /// The names that the files of a model can have.

@@ -22,6 +22,8 @@ void check_heads(const LlamaConfig& config) {
   check_size("depth of a head", config.head_depth(), 1 << 9);
   WEFT_CHECK(config.head_depth() % 2 == 0, "rotary positions need heads of an even depth, not {}",
              config.head_depth());
+  WEFT_CHECK(config.rotary_stretch.low_turns < config.rotary_stretch.high_turns,
+             "the rotary scaling's low frequency factor must be below its high one");
 }
 
 template <class Config>

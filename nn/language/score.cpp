@@ -1,6 +1,8 @@
 #include <weft/autograd/mode.h>
 #include <weft/nn/io/json.h>
 #include <weft/nn/language/score.h>
+#include <weft/ops/join.h>
+#include <weft/ops/view.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,26 +15,51 @@ namespace {
 constexpr int64_t longest_default_window = 2048;
 constexpr int64_t tokens_in_a_batch = 2048;
 
-/// Of each gold token, batch by batch and row by row.
-std::vector<float> token_losses(const LanguageNetwork& network, const TextBatches& batches) {
+using Losses = std::vector<float>;
+
+/// For each row, those of its gold tokens.
+std::vector<Losses> losses_of(const LanguageNetwork& network, const Tensor& ids, const Tensor& gold,
+                              LanguageNetwork::State* state = nullptr) {
   const Inference inference;
-  const bool may_continue = !context_of(network.config());
-  LanguageNetwork::State state;
-  std::vector<float> losses;
-  for (std::size_t i = 0; i < batches.size(); ++i) {
-    const TextBatch batch = batches[i];
-    WEFT_CHECK(may_continue || !batch.continues,
-               "score: a model with a limited context needs covering batches, not contiguous ones");
-    if (!batch.continues) state = {};
-    const Tensor hidden = network(batch.ids, may_continue ? &state : nullptr);
-    const auto all = network.output()
-                         .loss(hidden, batch.gold, {.reduction = Reduction::None})
-                         .to_vector<float>();
-    const Ids gold = batch.gold.to_vector<int64_t>();
-    for (std::size_t place = 0; place < gold.size(); ++place) {
-      if (gold[place] != default_ignore_index) losses.push_back(all[place]);
-    }
+  const Device device = network.device();
+  const Losses all =
+      network.output()
+          .loss(network(to(ids, device), state), to(gold, device), {.reduction = Reduction::None})
+          .to_vector<float>();
+  const Ids labels = gold.to_vector<int64_t>();
+  std::vector<Losses> rows(gold.size(0));
+  for (std::size_t place = 0; place < labels.size(); ++place) {
+    if (labels[place] != default_ignore_index) rows[place / gold.size(1)].push_back(all[place]);
   }
+  return rows;
+}
+
+/// Of each gold token, in order. Windows of one width share a batch, so that little is padding.
+Losses losses_in_windows(const LanguageNetwork& network, TokenStream stream,
+                         const TextBatchOptions& options) {
+  struct Group {
+    std::vector<std::size_t> windows;
+    Tensors ids, gold;
+  };
+  const TextBatches windows = TextBatches::covering(std::move(stream), options);
+  std::vector<Losses> by_window(windows.size());
+  const auto run = [&](const Group& group) {
+    std::vector<Losses> rows = losses_of(network, concat(group.ids), concat(group.gold));
+    for (std::size_t i = 0; i < rows.size(); ++i) by_window[group.windows[i]] = std::move(rows[i]);
+  };
+  std::map<int64_t, Group> by_width;
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const TextBatch window = windows[i];
+    const int64_t width = window.ids.size(1);
+    Group& group = by_width[width];
+    group.windows.push_back(i);
+    group.ids.push_back(window.ids);
+    group.gold.push_back(window.gold);
+    if (std::ssize(group.ids) * width >= tokens_in_a_batch) run(by_width.extract(width).mapped());
+  }
+  for (const auto& [width, group] : by_width) run(group);
+  Losses losses;
+  for (const Losses& window : by_window) losses.insert(losses.end(), window.begin(), window.end());
   return losses;
 }
 
@@ -55,10 +82,9 @@ TextBatchOptions windows_for(const LanguageNetwork& network, const ScoreOptions&
       options.window > 0 ? options.window : std::min(context, longest_default_window);
   WEFT_CHECK(options.stride >= 0 && options.stride <= window,
              "a stride of {} tokens does not fit the window of {}", options.stride, window);
-  return {.rows = std::max<int64_t>(tokens_in_a_batch / window, 1),
-          .context = window,
+  return {.context = window,
           .stride = options.stride > 0 ? options.stride : (window + 1) / 2,
-          .device = network.device()};
+          .device = Device::cpu()};
 }
 
 /// A document for each line of plain text.
@@ -93,13 +119,26 @@ std::string to_string(const TextScore& score) {
   json["log_probability"] = score.log_probability;
   json["tokens"] = score.tokens;
   json["bytes"] = score.bytes;
-  json["window"] = score.window;
-  json["stride"] = score.stride;
+  for (const auto& [key, size] : {std::pair{"window", score.window}, {"stride", score.stride}})
+    json[key] = size > 0 ? nlohmann::ordered_json(size) : nlohmann::ordered_json("whole");
   return json.dump();
 }
 
 TextScore score(const LanguageNetwork& network, const TextBatches& batches) {
-  return total_of(token_losses(network, batches), batches.stream().bytes);
+  const bool may_continue = !context_of(network.config());
+  LanguageNetwork::State state;
+  TextScore total{.bytes = batches.stream().bytes};
+  for (std::size_t i = 0; i < batches.size(); ++i) {
+    const TextBatch batch = batches[i];
+    WEFT_CHECK(may_continue || !batch.continues,
+               "score: a model with a limited context needs covering batches, not contiguous ones");
+    if (!batch.continues) state = {};
+    for (const Losses& row :
+         losses_of(network, batch.ids, batch.gold, may_continue ? &state : nullptr))
+      total.log_probability += total_of(row, 0).log_probability;
+    total.tokens += batch.tokens;
+  }
+  return total;
 }
 
 TextScore score(const LanguageModel& model, const Corpus& corpus, const ScoreOptions& options) {
@@ -109,24 +148,20 @@ TextScore score(const LanguageModel& model, const Corpus& corpus, const ScoreOpt
   if (!context_of(network.config()) && stream.examples.empty() && options.window == 0 &&
       options.stride == 0)
     return score(network, TextBatches::contiguous(std::move(stream), windows));
-  return with_windows(score(network, TextBatches::covering(std::move(stream), windows)), windows);
+  const int64_t bytes = stream.bytes;
+  return with_windows(total_of(losses_in_windows(network, std::move(stream), windows), bytes),
+                      windows);
 }
 
 std::vector<TextScore> score_lines(const LanguageModel& model, const Corpus& corpus,
                                    const ScoreOptions& options) {
-  TextBatchOptions windows = windows_for(model.network, options);
+  const TextBatchOptions windows = windows_for(model.network, options);
   const Corpus lines = in_lines(corpus);
   const TokenStream stream = lines.encode(model.tokenizer, true);
   const auto end_of = [&](std::size_t i) {
     return i + 1 < stream.examples.size() ? stream.examples[i + 1].start : std::ssize(stream.ids);
   };
-  int64_t longest = 1;
-  for (std::size_t i = 0; i < stream.examples.size(); ++i)
-    longest = std::max(longest, end_of(i) - stream.examples[i].start);
-  windows.rows = std::max(windows.rows, tokens_in_a_batch / longest);
-
-  const std::vector<float> losses =
-      token_losses(model.network, TextBatches::covering(stream, windows));
+  const Losses losses = losses_in_windows(model.network, stream, windows);
   std::span<const float> rest = losses;
   std::vector<TextScore> scores;
   for (std::size_t i = 0; i < stream.examples.size(); ++i) {

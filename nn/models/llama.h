@@ -24,6 +24,7 @@ struct LlamaConfig {
   Activation activation = Activation::Silu;
   double epsilon = 1e-6;
   double rotary_base = 1e4;
+  WaveStretch rotary_stretch{};
   bool attention_bias = false, feed_forward_bias = false;
   /// Whether the output shares the embedding's weight.
   bool tied = true;
@@ -55,7 +56,7 @@ struct Llama {
   Embedding embed{s / "model" / "embed_tokens", config.vocab, config.width, 0.02};
   Tensor rotary_table = sinusoidal_positions(config.context, config.head_depth(),
                                              {compute_dtype(s.options().dtype), s.options().device},
-                                             config.rotary_base);
+                                             config.rotary_base, config.rotary_stretch);
   std::vector<LlamaBlock> blocks =
       repeat<LlamaBlock>(s / "model" / "layers", config.layers, config);
   RMSNorm norm{s / "model" / "norm", config.width, config.epsilon};

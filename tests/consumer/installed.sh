@@ -6,6 +6,7 @@ cmake --install "$build" --prefix "$work/first" >/dev/null
 mv "$work/first" "$work/prefix"
 consume -DCMAKE_PREFIX_PATH="$work/prefix"
 "$work/prefix/bin/weft-nmt" --version
+"$work/prefix/bin/weft-lm" --version
 
 echo '#include <weft/weft.h>' | c++ -std=c++20 -I"$work/prefix/include" -xc++ -M - >"$work/headers"
 if grep -E '/(fmt|spdlog|hwy|oneapi|nlohmann|Random123|dlpack)/|intrin\.h|omp\.h|sentencepiece' "$work/headers"; then

@@ -17,6 +17,7 @@ const LanguageConfig configs[] = {
                 .key_value_heads = 2,
                 .depth = 8,
                 .feed_forward = 8,
+                .rotary_stretch = {.factor = 4, .first_context = 8},
                 .attention_bias = true,
                 .feed_forward_bias = true,
                 .tied = false},

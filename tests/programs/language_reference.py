@@ -138,9 +138,18 @@ class Reference:
         normed = [self.layer_norm("transformer.ln_f", x) for x in xs]
         return [self.output("transformer.wte.weight", x) for x in normed]
 
+    def frequency(self, depth: float) -> float:
+        frequency = self.config["rope_theta"] ** -depth
+        if not (scaling := self.config.get("rope_scaling")):
+            return frequency
+        low, high = scaling["low_freq_factor"], scaling["high_freq_factor"]
+        waves = scaling["original_max_position_embeddings"] / (math.tau / frequency)
+        kept = 0 if waves < low else 1 if waves > high else (waves - low) / (high - low)
+        return kept * frequency + (1 - kept) * frequency / scaling["factor"]
+
     def rotated(self, x: Vector, position: int) -> Vector:
         half = len(x) // 2
-        angles = [position / self.config["rope_theta"] ** (i / half) for i in range(half)]
+        angles = [position * self.frequency(i / half) for i in range(half)]
         turned = [
             complex(x[i], x[half + i]) * complex(math.cos(angle), math.sin(angle))
             for i, angle in enumerate(angles)
@@ -174,16 +183,21 @@ class Reference:
         logits = []
         for token in ids:
             recent = recent[self.config["hidden_size"] :] + self.rows("embed.weight")[token]
-            logits.append(self.linear("output", list(map(math.tanh, self.linear("hidden", recent)))))
+            logits.append(
+                self.linear("output", list(map(math.tanh, self.linear("hidden", recent))))
+            )
         return logits
 
     def weft_lstm(self, ids: list[int]) -> list[Vector]:
-        xs = [self.rows("embed.weight")[token] for token in ids]
+        scale = math.sqrt(self.config["hidden_size"])
+        xs = [[scale * each for each in self.rows("embed.weight")[token]] for token in ids]
         for layer in range(self.config["num_hidden_layers"]):
             h = c = [0.0] * self.config["hidden_size"]
             for position, x in enumerate(xs):
                 from_input, from_state = (
-                    self.biased(self.times(f"lstm.weight_{k}_l{layer}", v), f"lstm.bias_{k}_l{layer}")
+                    self.biased(
+                        self.times(f"lstm.weight_{k}_l{layer}", v), f"lstm.bias_{k}_l{layer}"
+                    )
                     for k, v in (("ih", x), ("hh", h))
                 )
                 i, f, g, o = cut(add(from_input, from_state), 4)

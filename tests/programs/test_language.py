@@ -85,6 +85,19 @@ class Lm(ProgramTest):
         self.assert_scores_as_the_reference(self.copy("llama", rope_theta=50, rms_norm_eps=0.1))
         self.assert_scores_as_the_reference(self.copy("gpt2", layer_norm_epsilon=0.1))
 
+    def test_llama_3_stretches_the_slow_rotations(self) -> None:
+        scaling = {"rope_type": "llama3", "factor": 8, "original_max_position_embeddings": 16}
+        for low, high in ((1, 4), (0.5, 2)):
+            factors = {"low_freq_factor": low, "high_freq_factor": high}
+            self.assert_scores_as_the_reference(self.copy("llama", rope_scaling=scaling | factors))
+
+    def test_generation_stops_at_any_end_token_that_the_folder_names(self) -> None:
+        folder = self.copy("lstm")
+        tokens = json.loads((folder / "weft-tokenizer.json").read_bytes())["tokens"]
+        ends = [tokens.index("家"), tokens.index("é")]
+        (folder / "generation_config.json").write_text(json.dumps({"eos_token_id": ends}))
+        self.assertEqual(self.generate(folder.name, "the", "--top-k", 1).stdout, b" caf\n")
+
     def test_each_model_learns_and_goes_on_past_its_context(self) -> None:
         for preset in SHAPES:
             with self.subTest(preset):
@@ -141,7 +154,7 @@ class Lm(ProgramTest):
         for preset, flags, stated in (
             ("char", [], (32, 16)),
             ("char", ["--window", 8, "--stride", 3], (8, 3)),
-            ("lstm", [], (0, 0)),
+            ("lstm", [], ("whole", "whole")),
             ("lstm", ["--window", 8], (8, 4)),
         ):
             [found] = self.scores(preset, VERSE * 5, *flags)
@@ -170,7 +183,9 @@ class Lm(ProgramTest):
         for preset, shape in SHAPES.items():
             flags = ["--preset", preset, "--steps", 250]
             done = self.train(f"short {preset}", *SMALL, *shape, *flags, text="short.txt")
-            self.assertEqual(re.findall(rb"step (\d+)  loss", done.stderr), [b"100", b"200", b"250"])
+            self.assertEqual(
+                re.findall(rb"step (\d+)  loss", done.stderr), [b"100", b"200", b"250"]
+            )
             self.assertRegex(self.generate(f"short {preset}", "", "--top-k", 1).stdout, b"^hi\n")
 
     def test_the_seed_and_the_saved_config_repeat_a_run(self) -> None:
@@ -251,7 +266,7 @@ class Lm(ProgramTest):
             ("gpt2", "n_layer", 10**9, "layers"),
             ("gpt2", "n_embd", "16"),
             ("gpt2", "n_embd", None),
-            ("llama", "rope_scaling", {"rope_type": "llama3", "factor": 8}, "llama3"),
+            ("llama", "rope_scaling", {"rope_type": "llama3", "factor": 8}, "low_freq_factor"),
             ("llama", "rope_scaling", {"type": "linear", "factor": 2}, "linear"),
             ("llama", "rope_parameters", {"rope_type": "yarn"}, "yarn"),
             ("llama", "quantization_config", {"bits": 4}),
@@ -281,7 +296,9 @@ class Lm(ProgramTest):
     def test_never_overwrites_unasked(self) -> None:
         name = self.copy("char").name
         self.assert_fails(self.train(name), "already holds", "--overwrite")
-        self.assert_fails(self.train(name, "--overwrite", "--init", self.folder / name), "only read")
+        self.assert_fails(
+            self.train(name, "--overwrite", "--init", self.folder / name), "only read"
+        )
         self.assertTrue(self.weights(name) == self.weights("char"))
         self.train(name, *SMALL, "--overwrite", "--preset", "lstm", "--steps", 1)
         self.assertEqual(self.scores(name, "we go")[0]["tokens"], 3)
@@ -307,6 +324,7 @@ class Lm(ProgramTest):
         self.assert_fails(score("--window", 4, "--stride", 5, stdin=b"we"), "stride")
         self.assert_fails(self.generate("char", "", "--top-p", 0), "top-p")
         self.assert_fails(self.generate("char", "caf\udce9"), "UTF-8")
+        self.assert_fails(lm("generate", "--model", "some/model"), "some/model", "downloaded")
         self.assert_fails(lm("scor"), "train, generate or score")
 
     def test_help_and_version(self) -> None:
