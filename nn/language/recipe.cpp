@@ -38,7 +38,7 @@ LanguageRecipe LanguageRecipe::preset(std::string_view name) {
           .context = 35,
           .batch_size = 20,
           .lr = 4e-3,
-          .epochs = 5,
+          .epochs = 6,
           .steps = 0};
 }
 

@@ -4,8 +4,7 @@ namespace weft {
 
 Tensor LstmModel::operator()(const Tensor& ids, State* state) const {
   const RecurrentOutput result =
-      lstm(dropout(embed(ids) * std::sqrt(static_cast<double>(config.width)), config.dropout),
-           state != nullptr ? *state : State{});
+      lstm(dropout(embed(ids), config.dropout), state != nullptr ? *state : State{});
   if (state != nullptr) *state = result.state;
   return dropout(result.output, config.dropout);
 }

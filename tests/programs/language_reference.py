@@ -189,8 +189,7 @@ class Reference:
         return logits
 
     def weft_lstm(self, ids: list[int]) -> list[Vector]:
-        scale = math.sqrt(self.config["hidden_size"])
-        xs = [[scale * each for each in self.rows("embed.weight")[token]] for token in ids]
+        xs = [self.rows("embed.weight")[token] for token in ids]
         for layer in range(self.config["num_hidden_layers"]):
             h = c = [0.0] * self.config["hidden_size"]
             for position, x in enumerate(xs):
