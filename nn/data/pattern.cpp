@@ -2,6 +2,7 @@
 #include <pcre2.h>
 #include <weft/core/check.h>
 #include <weft/nn/data/pattern.h>
+#include <weft/nn/data/utf8.h>
 
 namespace weft {
 namespace {
@@ -59,16 +60,23 @@ void Pattern::split(std::string_view text,
                     const std::function<void(std::string_view, bool)>& visit) const {
   const auto match = new_match();
   const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(match.get());
-  for (std::size_t done = 0; done < text.size(); done = bounds[1]) {
+  std::size_t done = 0;
+  for (std::size_t from = 0; from < text.size();) {
     // The first match checks all of the text's UTF-8; to do so every time would be quadratic.
-    const std::uint32_t options = PCRE2_NOTEMPTY | (done > 0 ? PCRE2_NO_UTF_CHECK : 0);
-    const int status =
-        pcre2_match(code_.get(), units(text), text.size(), done, options, match.get(), nullptr);
-    if (status == PCRE2_ERROR_NOMATCH) return visit(text.substr(done), false);
+    const int status = pcre2_match(code_.get(), units(text), text.size(), from,
+                                   from > 0 ? PCRE2_NO_UTF_CHECK : 0, match.get(), nullptr);
+    if (status == PCRE2_ERROR_NOMATCH) break;
     WEFT_CHECK(status >= 0, "cannot match text: {}", describe(status));
-    if (bounds[0] > done) visit(text.substr(done, bounds[0] - done), false);
-    visit(text.substr(bounds[0], bounds[1] - bounds[0]), true);
+    const std::size_t start = bounds[0];
+    if (start > done) visit(text.substr(done, start - done), false);
+    from = done = bounds[1];
+    if (done > start) {
+      visit(text.substr(start, done - start), true);
+    } else if (done < text.size()) {
+      from += character_size(text[done]);  // an empty match only cuts
+    }
   }
+  if (done < text.size()) visit(text.substr(done), false);
 }
 
 }  // namespace weft

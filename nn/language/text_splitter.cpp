@@ -9,8 +9,13 @@ constexpr std::string_view byte_level_words =
 
 /// The files' expressions are written for Oniguruma.
 Pattern translated(std::string_view expression) {
-  static const Pattern read_otherwise(
-      R"(\\[^sSpPdrntf[:punct:]]|&&|\d\}\+|\[:|\(\?(?![:=!<>]|i:))");
+  static const Pattern read_otherwise(R"((?x)
+      \\[^sSpPdrntf[:punct:]]              # escapes such as \h and \w
+    | \\[pP](?!\{[LMNPSZC][a-z]?\})        # properties other than general categories
+    | && | (?<!\\)\[(?:\\.|[^]\\])*\[      # classes within classes
+    | \d\}[+?] | \{,                       # these forms of a count
+    | \((?:\*|\?(?![:=!<>]|i:))            # verbs, and flags other than i
+  )");
   WEFT_CHECK(!read_otherwise.occurs_in(expression), "the Split pattern {} is not supported",
              shown(expression));
   // PCRE2's \s takes U+180E too. Other escapes are skipped whole, so that \\s stays as it is.

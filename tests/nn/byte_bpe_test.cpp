@@ -136,6 +136,8 @@ TEST_CASE("a Hugging Face tokenizer follows its file's options") {
   CHECK(cut(R"({"type": "Digits", "individual_digits": true})") == Ids{9, 4, 4, 4, 4});
   CHECK(cut(R"({"type": "Digits", "individual_digits": false})") == Ids{9, 11, 11});
   CHECK(cut(R"({"type": "Split", "pattern": {"Regex": "\\p{N}{1,3}"}})") == Ids{9, 11, 4, 4});
+  CHECK(cut(R"-({"type": "Split", "pattern": {"Regex": "(?=111$)"}})-") == Ids{0, 14, 11, 4});
+  CHECK(cut(R"({"type": "Split", "pattern": {"Regex": "z*"}})") == Ids{0, 1, 4, 4, 4, 4});
   CHECK(cut(R"({"type": "Split", "pattern": {"String": "b"}})") == Ids{0, 1, 11, 11});
   CHECK(cut(R"({"type": "Split", "pattern": {"String": "."}})") == Ids{0, 14, 11, 4});
 }
@@ -187,6 +189,8 @@ TEST_CASE("what a tokenizer.json asks for and Weft cannot do is refused by name"
       {before_byte_level(R"({"type": "Split", "pattern": {"Regex": "\\h+"}})"), "h+"},
       {before_byte_level(R"({"type": "Split", "pattern": {"Regex": "[a&&b]"}})"), "&&"},
       {before_byte_level(R"({"type": "Split", "pattern": {"Regex": "a{2}+"}})"), "{2}+"},
+      {before_byte_level(R"({"type": "Split", "pattern": {"Regex": "[a[b]]"}})"), "[a[b]]"},
+      {before_byte_level(R"({"type": "Split", "pattern": {"Regex": "\\p{Han}"}})"), "Han"},
       {R"({"post_processor": {"type": "RobertaProcessing"}})", "RobertaProcessing"},
       {with_template(R"({"Sequence": {}}, {"SpecialToken": {"id": "x"}})"), "after the text"},
       {R"({"added_tokens": [{"id": 17, "content": "<m>", "lstrip": true}]})", "lstrip"}};

@@ -121,6 +121,7 @@ class Tokenizers(TestCase):
         theirs = Tokenizer.from_str(json.dumps(fields))
         theirs.pre_tokenizer = pre_tokenizers.Sequence(
             [
+                pre_tokenizers.Split(Regex(r"(?=\d{3}$)|(?<=é)"), "isolated"),  # empty matches
                 pre_tokenizers.Split(Regex(LLAMA_3_WORDS), "isolated"),
                 pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False),
             ]
