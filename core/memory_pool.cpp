@@ -48,6 +48,7 @@ struct MemoryPool::State {
     bool unused() const { return free.best_fit(size) != 0; }
   };
   using Chunks = std::map<std::byte*, Chunk>;
+  using Places = std::vector<std::pair<std::byte*, std::size_t>>;
 
   explicit State(const PoolOptions& chosen)
       : options(chosen),
@@ -164,7 +165,7 @@ struct MemoryPool::State {
   std::mutex mutex;
   Chunks chunks;
   PoolStats stats;
-  std::optional<std::vector<std::pair<std::byte*, std::size_t>>> held_back;
+  std::optional<Places> held_back;
 };
 
 MemoryPool::Block::Block(MemoryPool& pool, std::size_t size) : pool_(pool.state_), size_(size) {
@@ -219,10 +220,16 @@ void MemoryPool::trim() {
 
 void MemoryPool::without_reuse(const std::function<void()>& work) {
   const auto release = [](State* state) {
-    const auto blocks = std::exchange(state->held_back, std::nullopt).value();
+    std::unique_lock lock(state->mutex);
+    const auto blocks = std::exchange(state->held_back, std::nullopt).value_or(State::Places());
+    lock.unlock();
     for (const auto& [data, size] : blocks) state->release(data, size, state->first_stream);
   };
-  state_->held_back.emplace();
+  {
+    const std::scoped_lock lock(state_->mutex);
+    WEFT_CHECK(!state_->held_back, "capture: a branch cannot have branches of its own");
+    state_->held_back.emplace();
+  }
   const std::unique_ptr<State, decltype(release)> at_end(state_.get());
   work();
 }

@@ -46,8 +46,9 @@ Inputs project_in_chunks(const Inputs& given, const Wanted& wanted, const Criter
   const int64_t classes = criterion.layout().classes;
   const auto [most, best_width] = launch::on(given[0]).loss.logit_chunks(classes, given[0].dtype());
   // The loss passes the added classes by, so their logits stay 0 and serve as their gradient too.
-  constexpr int64_t rows_to_repay_a_copy = 128;
-  const int64_t width = given[3].defined() || count < rows_to_repay_a_copy ? classes : best_width;
+  constexpr int64_t side_that_repays_a_copy = 128;
+  const bool pads = !given[3].defined() && std::min(count, classes) >= side_that_repays_a_copy;
+  const int64_t width = pads ? best_width : classes;
   const Inputs inputs{given[0], with_classes(given[1], width), with_classes(given[2], width),
                       given[3]};
 
@@ -61,8 +62,9 @@ Inputs project_in_chunks(const Inputs& given, const Wanted& wanted, const Criter
   }
   auto& [dx, dweight, dbias, dgold] = gradients;
   const bool needs_dlogits = dx.defined() || dweight.defined() || dbias.defined();
-  const Factor all_rows = Factor::rows_of(
-      dweight.defined() || width > classes ? without_padding(x, criterion.shares()) : x);
+  const Factor all_rows = Factor::rows_of(dweight.defined() || (needs_dlogits && width > classes)
+                                              ? without_padding(x, criterion.shares())
+                                              : x);
   const Factor columns = Factor(weight).transposed();
   const Tensor packed_bias = launch::packed(bias);
 

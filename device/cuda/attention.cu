@@ -105,7 +105,7 @@ void forward(const AttentionArgs& args) {
   const AttentionProblem& p = args.problem;
   FaultRecord* faults = Gpu::active().faults();
   if constexpr (sizeof(S) == 2) {
-    if (ShortPlan::suits(p))
+    if (is_short<S>(p))
       return launch(attend_short<S>, ShortPlan(p).grid(p, false), args, ShortPlan(p), faults);
   }
   if (p.key_lengths != nullptr) launch(check_lengths, thread_each(p.batch), p, faults);
@@ -124,7 +124,7 @@ template <class S>
 void backward(const AttentionBackwardArgs& args) {
   const AttentionProblem& p = args.problem;
   if constexpr (sizeof(S) == 2) {
-    if (ShortPlan::suits(p))
+    if (is_short<S>(p))
       return launch(attend_short_backward<S>, ShortPlan(p).grid(p, true), args, ShortPlan(p));
   }
   if (suits_cudnn(args.dtype, p, args.y, args.dy, args.dq, args.dk, args.dv)) {

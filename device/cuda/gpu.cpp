@@ -35,6 +35,16 @@ cudaStream_t new_stream(int index) {
   return stream;
 }
 
+/// A capture must be joined and ended, whatever its work throws.
+std::exception_ptr failure_of(const std::function<void()>& work) {
+  try {
+    work();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
 void follow(cudaStream_t earlier, cudaStream_t later) {
   cudaEvent_t event = nullptr;
   WEFT_CUDA(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
@@ -143,16 +153,14 @@ std::function<void()> Gpu::record(const std::function<void()>& work) {
   capture_stream = own.get();
   branch_streams = others;
   WEFT_CUDA(cudaStreamBeginCapture, own.get(), cudaStreamCaptureModeThreadLocal);
-  std::exception_ptr failure;
-  try {
-    work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  const std::exception_ptr failure = failure_of(work);
   cudaGraph_t graph = nullptr;
   const cudaError_t status = cudaStreamEndCapture(own.get(), &graph);
   const Owned<cudaGraph_t> owned(graph, cudaGraphDestroy);
-  if (failure) std::rethrow_exception(failure);
+  if (failure) {
+    cudaGetLastError();  // the failure may have spoilt the capture too
+    std::rethrow_exception(failure);
+  }
   check(status, "cudaStreamEndCapture");
 
   cudaGraphExec_t ready = nullptr;
@@ -167,12 +175,15 @@ void Gpu::record_branches(const std::vector<std::function<void()>>& branches) {
   const OnDevice on(index());
   cudaStream_t trunk = capture_stream;
   for (const auto& other : branch_streams) follow(trunk, other.get());
-  for (std::size_t i = 0; i < branches.size(); ++i) {
-    capture_stream = i == 0 ? trunk : branch_streams[(i - 1) % branch_streams.size()].get();
-    branches[i]();
-  }
+  const std::exception_ptr failure = failure_of([&] {
+    for (std::size_t i = 0; i < branches.size(); ++i) {
+      capture_stream = i == 0 ? trunk : branch_streams[(i - 1) % branch_streams.size()].get();
+      branches[i]();
+    }
+  });
   capture_stream = trunk;
   for (const auto& other : branch_streams) follow(other.get(), trunk);
+  if (failure) std::rethrow_exception(failure);
 }
 
 DeviceQueues& queues(int index) { return Gpu::at(index); }

@@ -65,13 +65,15 @@ struct Grid {
   int layers = 1;  ///< gridDim.y
 };
 
-/// Such as 90: what the code that the active GPU runs was built for. It may be older than the GPU.
-inline int code_architecture() {
-  int newest = 0;
-  for (const int built : {__CUDA_ARCH_LIST__}) {
-    if (built / 10 <= Gpu::active().architecture()) newest = std::max(newest, built / 10);
-  }
-  return newest;
+/// Such as 90: what the active GPU's code for a kernel was written for. It may be older than the
+/// GPU.
+template <class... Parameters>
+int code_architecture(void (*kernel)(Parameters...)) {
+  const OnDevice on(Gpu::active().index());
+  const AllowSetUp allow;
+  cudaFuncAttributes attributes{};
+  WEFT_CUDA(cudaFuncGetAttributes, &attributes, reinterpret_cast<const void*>(kernel));
+  return attributes.ptxVersion;
 }
 
 /// A thread for each of `count` items, numbered by `thread_index`, and a few to spare.

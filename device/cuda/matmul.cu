@@ -7,15 +7,11 @@
 namespace weft::cuda {
 namespace {
 
-/// Two packs, so that enough loads are under way to keep memory busy.
-template <class S>
-constexpr int finished_together = 2 * pack_size<S>;
-
 /// The bias and the activation, where they are not cuBLASLt's epilogue.
 template <class S>
 WEFT_GLOBAL void finish_product(MatmulArgs args, void* product) {
   using T = Compute<S>;
-  constexpr int N = finished_together<S>;
+  constexpr int N = pack_size<S>;
   whole_or_singly<N>(thread_index() * N, args.batch * args.m * args.n, [&](auto count, int64_t at) {
     constexpr int n = decltype(count)::value;
     Pack<T, n> z = read<S, n>(product, at);
@@ -94,8 +90,7 @@ void matmul(const MatmulArgs& args) {
       layout_kernels().fill({{count}, args.result_dtype(), 0, {fused.c.data, {1}}});
   }
   if (rest.bias != nullptr || rest.activation)
-    launch(finish_product<S>, thread_each(ceil_div(count, finished_together<S>)), rest,
-           fused.c.data);
+    launch(finish_product<S>, thread_each(ceil_div(count, pack_size<S>)), rest, fused.c.data);
 }
 
 }  // namespace

@@ -107,8 +107,8 @@ WEFT_DEVICE void store(S* at, const Pack<T, N>& values, int64_t step = 1) {
   }
 }
 
-/// Starts to copy 16 aligned bytes to shared memory. They pass through no register, so a thread can
-/// have any number on their way.
+/// Starts to copy 16 aligned bytes to shared memory. From sm_80 they pass through no register, so a
+/// thread can have any number on their way.
 WEFT_DEVICE void fetch(void* shared, const void* from) {
   __pipeline_memcpy_async(shared, from, 16);
 }

@@ -25,9 +25,9 @@ struct ShortPlan {
         depth(padded(p.depth)),
         value_depth(padded(p.value_depth)) {}
 
-  static bool suits(const AttentionProblem& p) {
+  static bool fits(const AttentionProblem& p) {
     constexpr int deepest = 256;
-    return code_architecture() >= 80 && std::max(p.queries, p.keys) <= most_positions &&
+    return std::max(p.queries, p.keys) <= most_positions &&
            std::min({p.heads, p.queries, p.keys, p.depth, p.value_depth}) > 0 &&
            std::max(p.depth, p.value_depth) <= deepest &&
            ShortPlan(p).grid(p, true).shared_bytes <= Gpu::active().shared_limit();
@@ -178,7 +178,8 @@ class ShortHead {
       row += lane / 2;
       column += lane % 2 * N;
       if (row >= rows) return;
-      unrolled<N>([&](int i) { sums[i] *= factor; });
+      const bool is_padding = TransposeA && row >= head.keys;  // 0, whatever b holds
+      unrolled<N>([&](int i) { sums[i] = is_padding ? 0 : sums[i] * factor; });
       S* target = first + row * to.strides[2] + column;
       if (column + N <= columns) return store(target, sums);
       unrolled<N>([&](int i) {
@@ -256,6 +257,11 @@ __global__ __launch_bounds__(usual_threads, 3) void attend_short_backward(
   own.template save_product<true>(own.weights, dy, 1, args.dv, p.keys, head.value_depth);
   own.template save_product<true>(dscores, own.q, scale, args.dk, p.keys, head.depth);
   own.template save_product<false>(dscores, own.k, scale, args.dq, p.queries, head.depth);
+}
+
+template <class S>
+bool is_short(const AttentionProblem& p) {
+  return ShortPlan::fits(p) && code_architecture(attend_short<S>) >= 80;
 }
 
 }  // namespace weft::cuda

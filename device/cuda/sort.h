@@ -40,19 +40,21 @@ WEFT_GLOBAL void merge_runs(int64_t count, int64_t segment, int64_t run, const i
   const int64_t segment_end = place - place % segment + segment;
   const int64_t first = place - place % segment % (run * runs_per_merge);
   const int64_t end = std::min(first + run * runs_per_merge, segment_end);
-  // The searches go in step, so that their loads are under way together.
-  Pack<int64_t, runs_per_merge> passed{};
-  const auto leap = [&](int64_t distance) {
-    unrolled<runs_per_merge>([&](int i) {
-      const int64_t at = first + i * run + passed[i] + distance - 1;
-      passed[i] += comes_first(item_at(at < end ? at : place), item) ? distance : 0;
-    });
-  };
-#pragma unroll 1
-  for (int64_t distance = run / 2; distance > 0; distance /= 2) leap(distance);
-  leap(1);
   int64_t before = 0;
-  unrolled<runs_per_merge>([&](int i) { before += passed[i]; });
+  constexpr int together = 4;  // searches that go in step, so that their loads overlap
+  for (int64_t start = first; start < end; start += together * run) {
+    Pack<int64_t, together> passed{};
+    const auto leap = [&](int64_t distance) {
+      unrolled<together>([&](int i) {
+        const int64_t at = start + i * run + passed[i] + distance - 1;
+        passed[i] += comes_first(item_at(at < end ? at : place), item) ? distance : 0;
+      });
+    };
+#pragma unroll 1
+    for (int64_t distance = run / 2; distance > 0; distance /= 2) leap(distance);
+    leap(1);
+    unrolled<together>([&](int i) { before += passed[i]; });
+  }
   to[first + before] = item;
 }
 

@@ -142,6 +142,7 @@ class AlongRow : public Passes<AlongRow<S>, S> {
     loose_ = static_cast<int>(classes - int64_t{packs_} * N);
     cached_ = std::min(packs_, plan.cached_packs);
     // No barrier follows: a thread only ever reads the packs that it put there.
+#pragma unroll 4
     for (int p = rank(); p < cached_; p += size()) fetch(cache_ + p, in_memory() + p);
     await_fetches();
   }

@@ -1,3 +1,5 @@
+#include <weft/core/capture.h>
+
 #include "support/testing.h"
 
 TEST_SUITE_BEGIN("cuda");
@@ -57,6 +59,19 @@ TEST_CASE("gradients that a replay works out side by side have a plain call's bi
     for (std::size_t i = 0; i < expected.size(); ++i)
       check_close(actual[i], expected[i].to_vector<double>(), 0);
   }
+}
+
+TEST_CASE("a capture goes on after one of its branches has failed") {
+  const Captured step([](const Tensors& inputs) {
+    Tensor doubled;
+    const auto fails = [&] {
+      doubled = inputs[0] * 2;
+      throw Error("no luck");
+    };
+    check_error([&] { side_by_side(default_device(), true, [] {}, fails); }, {"no luck"});
+    return Tensors{doubled + 1};
+  });
+  for (const double x : {1, 2, 3}) check_close(step({full({1}, x)})[0], {2 * x + 1});
 }
 
 TEST_CASE("a replay counts as a change to what it writes") {

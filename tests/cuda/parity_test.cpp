@@ -167,9 +167,9 @@ TEST_CASE("projected losses whose classes are padded") {
   check_same(
       [] {
         const Tensor x = uniform({130, 24}, DType::BF16).require_grad();
-        const Tensor weight = (uniform({77, 24}, DType::BF16) / 4).require_grad();
-        const Tensor bias = uniform({77}, DType::BF16).require_grad();
-        const Tensor labels = where(arange(130) < 3, -100, below(77, {130}));
+        const Tensor weight = (uniform({141, 24}, DType::BF16) / 4).require_grad();
+        const Tensor bias = uniform({141}, DType::BF16).require_grad();
+        const Tensor labels = where(arange(130) < 3, -100, below(141, {130}));
         const Tensor loss = linear_cross_entropy(x, weight, bias, labels,
                                                  {.smoothing = 0.1, .reduction = Reduction::Sum});
         Tensors results = grad(loss / 8, {x, weight, bias});
@@ -205,6 +205,17 @@ TEST_CASE("16-bit attention, on each side of the sizes at which its kernel chang
       };
       check_same(compute, rounding_of(dtype) / 2);
     }
+  }
+}
+
+TEST_CASE("a padded key's gradient is 0, whatever the queries hold") {
+  for (const int64_t positions : {5, 70}) {
+    const Shape shape{1, 1, positions, 8};
+    const Tensor k = uniform(shape, DType::BF16).require_grad();
+    const Tensor v = uniform(shape, DType::BF16).require_grad();
+    const Tensor q = full(shape, not_a_number, k.options());
+    for (const Tensor& gradient : grad(attention(q, k, v, {.key_lengths = ids({3})}), {k, v}, q))
+      check_close(slice(gradient, 2, 3, positions), Values(8 * (positions - 3), 0), 0);
   }
 }
 

@@ -39,7 +39,7 @@ struct Trained {
     manual_seed(0);
     output_of([&] { loss = train_and_save(path); });
   }
-  LanguageModel open() const { return {Params::open(path).root(), {}}; }
+  MiniLlama open() const { return {Params::open(path).root(), {}}; }
 };
 
 const Trained& trained() {
@@ -77,7 +77,7 @@ TEST_CASE("the language model learns to reverse digits that it has not seen") {
 
   manual_seed(1);
   const Batch batch = reversals(1, 200)[0];
-  CHECK(LanguageModel{Params().root(), {}}.loss(batch).item<double>() > 2);
+  CHECK(MiniLlama{Params().root(), {}}.loss(batch).item<double>() > 2);
   const Tensor written = generate(trained().open(), slice(batch.ids, 1, 0, 7), 6);
   const Tensor is_right = min(written == flip(slice(batch.ids, 1, 0, 6), 1), 1);
   CHECK(mean(is_right).item<double>() > 0.95);
@@ -85,7 +85,7 @@ TEST_CASE("the language model learns to reverse digits that it has not seen") {
 
 TEST_CASE("caches give the states of a whole pass") {
   const Inference inference;
-  const LanguageModel model = trained().open();
+  const MiniLlama model = trained().open();
   const Tensor tokens = reversals(1, 3)[0].ids;
   std::vector<KeyValueCache> caches(model.blocks.size());
   Tensors parts;
@@ -125,7 +125,7 @@ TEST_CASE("the profile and the drawing name the model's ops and parameters") {
 }
 
 TEST_CASE("pulses give each token's loss, and the blocks are refused") {
-  const LanguageModel model{Params().root(), {}};
+  const MiniLlama model{Params().root(), {}};
   const Batch batch = reversals(1, 3)[0];
   const Tensor whole = cross_entropy(model.logits(model.states(batch.ids)), batch.gold,
                                      {.reduction = Reduction::None});

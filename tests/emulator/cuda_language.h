@@ -16,7 +16,6 @@
 #define __launch_bounds__(threads, blocks)
 #define __shared__  // one block runs at a time, so `static` is enough
 #define __grid_constant__
-#define __CUDA_ARCH_LIST__ 750, 900
 
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;

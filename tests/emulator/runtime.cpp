@@ -275,6 +275,11 @@ cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int dev
   });
 }
 
+cudaError_t cudaFuncGetAttributes(cudaFuncAttributes* attributes, const void*) {
+  attributes->ptxVersion = current_device == 0 ? 90 : 75;
+  return cudaSuccess;
+}
+
 cudaError_t cudaFuncSetAttribute(const void* kernel, cudaFuncAttribute attribute, int value) {
   return call(__func__, [&] {
     require(attribute == cudaFuncAttributeMaxDynamicSharedMemorySize && value <= shared_limit,
