@@ -11,6 +11,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -55,7 +56,7 @@ def npy_seeds():
                 yield b"\x93NUMPY" + start + header.encode().ljust(0x80) + data
 
 
-def tokenizer_seeds():
+def tokenizer_seeds() -> Iterator[bytes]:
     tokens = [*"ab'sĠĊ1Ã©<end>", "ab", "Ġab", "11"]
     end = {"id": len(tokens), "content": "<end>", "normalized": False}
     split = {"type": "Split", "pattern": {"Regex": r"\p{N}{1,3}|\s+(?!\S)"}, "invert": False}
@@ -75,7 +76,7 @@ def tokenizer_seeds():
         yield json.dumps(fields, ensure_ascii=False).encode()
 
 
-def corpus_seeds():
+def corpus_seeds() -> Iterator[bytes]:
     yield "\ufeffa\r\n\né".encode()
     yield b'{"text": "a\\n\\u00e9", "id": [1]}\n\n{"prompt": "a", "completion": "b"}\n'
 

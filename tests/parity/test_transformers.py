@@ -46,6 +46,21 @@ SMALL = {
         mlp_bias=True,
         rope_theta=500.0,
     ),
+    "llama 3": LlamaConfig(
+        vocab_size=50257,
+        hidden_size=64,
+        intermediate_size=72,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        rope_parameters={
+            "rope_type": "llama3",
+            "rope_theta": 500.0,
+            "factor": 8.0,
+            "low_freq_factor": 1.0,
+            "high_freq_factor": 4.0,
+            "original_max_position_embeddings": 64,
+        },
+    ),
 }
 
 
