@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Trains a preset with its default settings, and checks its score on held-out text.
-# Usage: language_quality.sh WEFT_LM char|lstm|fnn [DEVICE [PRECISION]]
+# Usage: language_quality.sh WEFT_LM char|lstm [DEVICE [PRECISION]]
 # WEFT_DATA_DIR holds tinyshakespeare/input.txt and ptb/ptb.{train,valid,test}.txt.
 set -euo pipefail
 [[ -n ${WEFT_DATA_DIR:-} ]] || exit 77
@@ -17,7 +17,6 @@ if [[ $preset == char ]]; then
 else
   for part in train valid test; do cp "$WEFT_DATA_DIR/ptb/ptb.$part.txt" "$work/$part"; done
   windows=() measure=perplexity most=120
-  [[ $preset == lstm ]] || most=160
 fi
 
 "$lm" train --device "$device" --precision "${4:-f32}" --preset "$preset" \
