@@ -9,6 +9,7 @@ option(WEFT_BUILD_PROGRAMS "Build the trainers, examples and benchmarks" ${PROJE
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_CUDA "Build for NVIDIA GPUs, if the toolkit and cuDNN are found" ON)
+option(WEFT_MPI "Train on several processes or machines, if MPI is found" ON)
 option(WEFT_WERROR "Treat compiler warnings as errors" OFF)
 option(WEFT_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 
@@ -45,10 +46,10 @@ foreach(entry IN LISTS WEFT_LAYERS WEFT_ROOT_HEADERS)
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${entry}" "${WEFT_INCLUDE_DIR}/weft/${entry}" SYMBOLIC)
 endforeach()
 
-# All but the CUDA back end, for which the tests have a stand-in.
+# All but the CUDA back end, for which the tests have a stand-in, and what needs MPI.
 list(TRANSFORM WEFT_LAYERS APPEND "/*.cpp" OUTPUT_VARIABLE source_patterns)
 file(GLOB_RECURSE sources RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS ${source_patterns})
-list(FILTER sources EXCLUDE REGEX "^device/(cuda/|no_cuda)")
+list(FILTER sources EXCLUDE REGEX "^device/(cuda/|no_cuda)|^nn/distributed/mpi/")
 add_library(weft-common OBJECT ${sources})
 add_library(weft $<TARGET_OBJECTS:weft-common>)
 add_library(weft::weft ALIAS weft)
@@ -71,6 +72,7 @@ endfunction()
 weft_library_settings(weft-common)
 weft_library_settings(weft)
 include(cmake/WeftCuda.cmake)
+include(cmake/WeftDistributed.cmake)
 
 # Left out: targets that add build time and no speed, and those whose vectors have no fixed size.
 set(WEFT_HIGHWAY_TARGETS

@@ -1,6 +1,7 @@
 #include <weft/autograd/backward.h>
 #include <weft/autograd/backward_step.h>
 #include <weft/autograd/hooks.h>
+#include <weft/autograd/leaf_listener.h>
 #include <weft/autograd/observer.h>
 #include <weft/core/check.h>
 #include <weft/device/launch.h>
@@ -43,8 +44,42 @@ Tensor first_gradient(const Tensor& result, const Tensor& upstream) {
   return one;
 }
 
+using Links = std::set<XLink*, NewestFirst>;
+
+/// The links behind `result`. Inputs are followed as far as the first link that is not to go on.
+template <class Predicate>
+Links links_behind(const Tensor& result, Predicate goes_on) {
+  Links links;
+  if (result.link()) links.insert(result.link().get());
+  for (const XLink* link : links) {  // the links added are older, so the loop reaches them
+    if (!goes_on(*link)) break;
+    for (const XLink::Input& input : link->inputs()) {
+      if (input.link) links.insert(input.link.get());
+    }
+  }
+  return links;
+}
+
 /// What `backward` wants: every leaf's gradient, kept on the leaf.
-struct AllLeaves {
+class AllLeaves {
+ public:
+  explicit AllLeaves(const Tensor& result) {
+    if (listener_ == nullptr) return;
+    std::set<const void*> seen;
+    const auto note = [&](const Tensor& leaf, std::uint64_t sequence) {
+      if (!leaf.requires_grad() || !seen.insert(leaf.identity()).second) return;
+      unfinished_.emplace(leaf.hooks().empty() ? sequence : 0, leaf);  // hooks run at the end
+    };
+    if (!result.link()) note(result, 0);
+    const Links links = links_behind(result, may_lie_behind);
+    for (auto link = links.rbegin(); link != links.rend(); ++link) {
+      for (const XLink::Input& input : (*link)->inputs()) note(input.leaf, (*link)->sequence());
+    }
+    Tensors leaves;
+    for (const auto& [sequence, leaf] : unfinished_) leaves.push_back(leaf);
+    listener_->before_pass(leaves);
+  }
+
   static bool leads_to_goal(const XLink&) { return true; }
   static bool may_lie_behind(const XLink&) { return true; }
   static Tensor* sum_for(const Tensor& leaf) {
@@ -58,6 +93,15 @@ struct AllLeaves {
     gradient = launch::converted(gradient, compute_dtype(leaf.dtype()));
     if (!gradient.is_own_block()) gradient = launch::clone(gradient);
   }
+  void after_links_from(std::uint64_t sequence) {
+    while (!unfinished_.empty() && unfinished_.begin()->first >= sequence)
+      listener_->finished(unfinished_.extract(unfinished_.begin()).mapped());
+  }
+
+ private:
+  LeafListener* listener_ = LeafListener::current();
+  /// For the listener: leaves, by the sequence of the oldest link that reads them.
+  std::multimap<std::uint64_t, Tensor, std::greater<>> unfinished_;
 };
 
 /// What `grad` wants: the gradients of some tensors, and no work on anything else.
@@ -66,14 +110,8 @@ class Chosen {
   Chosen(const Tensor& result, const Tensors& tensors) : tensors_(tensors), sums_(tensors.size()) {
     for (const Tensor& x : tensors)
       oldest_ = std::min(oldest_, x.link() ? x.link()->sequence() : 0);
-    std::set<XLink*, NewestFirst> links;
-    if (result.link()) links.insert(result.link().get());
-    for (const XLink* link : links) {  // the links added are older, so the loop reaches them
-      if (!may_lie_behind(*link)) break;
-      for (const XLink::Input& input : link->inputs()) {
-        if (input.link) links.insert(input.link.get());
-      }
-    }
+    const Links links =
+        links_behind(result, [this](const XLink& link) { return may_lie_behind(link); });
     for (auto link = links.rbegin(); link != links.rend(); ++link) {
       const auto is_needed = [this](const XLink::Input& input) {
         return input.link ? leads_to_goal(*input.link) : sum_for(input.leaf) != nullptr;
@@ -94,6 +132,7 @@ class Chosen {
     if (Tensor* sum = sum_for(link)) *sum = gradient.total();
   }
   static void after_adding_to(const Tensor&) {}
+  static void after_links_from(std::uint64_t) {}
 
   Tensors gradients() {
     Tensors found;
@@ -139,6 +178,7 @@ class Pass {
     while (!pending_.empty()) {
       auto next = pending_.extract(pending_.begin());
       take_turn(*next.key(), next.mapped());
+      goal_.after_links_from(next.key()->sequence());
     }
     for (auto& [leaf, gradient] : hooked_) {
       if (!gradient.defined()) continue;
@@ -148,6 +188,7 @@ class Pass {
       if (Tensor* sum = goal_.sum_for(leaf)) accumulate_gradient(*sum, std::move(gradient));
       goal_.after_adding_to(leaf);
     }
+    goal_.after_links_from(0);
   }
 
  private:
@@ -217,7 +258,7 @@ class Pass {
 }  // namespace
 
 void backward(const Tensor& result, const BackwardOptions& options) {
-  AllLeaves goal;
+  AllLeaves goal(result);
   Pass(goal, options.retain_graph).run(result, options.upstream);
 }
 

@@ -1,6 +1,6 @@
 add_library(weft-cli STATIC cli/command.cpp)
 target_include_directories(weft-cli PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
-target_link_libraries(weft-cli PUBLIC weft::weft CLI11::CLI11)
+target_link_libraries(weft-cli PUBLIC weft::weft weft::distributed CLI11::CLI11)
 
 foreach(trainer nmt lm)
   add_executable(weft-${trainer} ${trainer}/main.cpp)

@@ -1,0 +1,62 @@
+#include <sched.h>
+#include <unistd.h>
+#include <weft/device/cpu/cpu_quota.h>
+#include <weft/device/cpu/threads.h>
+#include <weft/nn/distributed/cores.h>
+#include <weft/nn/distributed/transport.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+namespace weft {
+namespace {
+
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+/// Open MPI passes on the options that chose a binding, if there were any.
+bool is_tied_to_a_core_by_default(const Ranks& ranks) {
+  return ranks.count() <= 2 && is_set("OMPI_MCA_orte_bound_at_launch") &&
+         std::ranges::none_of(
+             std::array{"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
+                        "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_hwloc_base_cpu_set",
+                        "OMPI_MCA_orte_rankfile"},
+             is_set);
+}
+
+void take_launchers_cores() {
+  cpu_set_t cores;
+  if (sched_getaffinity(getppid(), sizeof cores, &cores) == 0)
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
+/// Each CPU is split evenly between the ranks that may run on it.
+int own_share(const Ranks& ranks) {
+  cpu_set_t own{};
+  sched_getaffinity(0, sizeof own, &own);
+  std::vector<double> users(CPU_SETSIZE);
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) users[cpu] = CPU_ISSET(cpu, &own) ? 1 : 0;
+  if (ranks.count() > 1) ranks.transport().sum_on_machine(users);
+  double share = 1e-6;  // so that three thirds make a whole
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) share += CPU_ISSET(cpu, &own) ? 1 / users[cpu] : 0;
+  const int quota = cpu::cpu_quota().value_or(CPU_SETSIZE) / ranks.count_on_machine();
+  return std::max(1, std::min(static_cast<int>(share), quota));
+}
+
+}  // namespace
+
+int share_cores(const Ranks& ranks) {
+  if (is_tied_to_a_core_by_default(ranks)) {
+    take_launchers_cores();
+  } else if (ranks.count() == 1) {
+    return num_threads();
+  }
+  const int share = own_share(ranks);
+  std::vector<double> counts(ranks.count());
+  counts[ranks.index()] = is_set("OMP_NUM_THREADS") ? num_threads() : share;
+  ranks.sum(counts);
+  return static_cast<int>(std::ranges::min(counts));
+}
+
+}  // namespace weft
