@@ -61,7 +61,12 @@
 #include <weft/nn/params/summary.h>
 #include <weft/nn/search/beam_search.h>
 #include <weft/nn/search/sampling.h>
+#include <weft/nn/report/heat_map.h>
+#include <weft/nn/report/run_log.h>
+#include <weft/nn/training/checkpoint.h>
 #include <weft/nn/training/trainer.h>
+#include <weft/nn/distributed/cores.h>
+#include <weft/nn/distributed/gradient_exchange.h>
 #include <weft/nn/translation/model.h>
 #include <weft/nn/translation/recipe.h>
 #include <weft/nn/translation/training.h>

@@ -1,4 +1,4 @@
-add_library(weft-cli STATIC cli/command.cpp)
+add_library(weft-cli STATIC cli/command.cpp cli/signals.cpp)
 target_include_directories(weft-cli PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(weft-cli PUBLIC weft::weft weft::distributed CLI11::CLI11)
 

@@ -48,6 +48,8 @@ add_subdirectory(fuzz)
 if(WEFT_BUILD_PROGRAMS)
   weft_test(programs programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_programs.py")
   weft_test(language-programs programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_language.py")
+  weft_test(resume programs "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_resume.py")
+  weft_test(fifty-kills slow env WEFT_KILLS=50 "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/programs/test_resume.py" -k kills)
   weft_test(pack build "${CMAKE_CURRENT_SOURCE_DIR}/pack/check.sh" "${PROJECT_BINARY_DIR}")
   weft_test(install build "${CMAKE_CURRENT_SOURCE_DIR}/consumer/installed.sh" "${PROJECT_BINARY_DIR}")
   # Each of these builds the library again.

@@ -4,6 +4,9 @@
 #include <weft/core/version.h>
 #include <weft/device/cpu/isa.h>
 #include <weft/device/cpu/threads.h>
+#include <weft/core/log.h>
+#include <weft/nn/distributed/cores.h>
+#include <weft/nn/distributed/mpi.h>
 
 #include <iostream>
 
@@ -21,6 +24,16 @@ void Command::add_precision() {
       ->check(CLI::IsMember({"f32", "bf16"}));
 }
 
+Ranks Command::join_ranks() {
+  ranks_ = launched_ranks();
+  if (!ranks_.is_first()) set_log_level(LogLevel::Off);
+  return ranks_;
+}
+
+Device Command::device() const {
+  return device_ == "cuda" ? Device::cuda(ranks_.index_on_machine()) : Device::parse(device_);
+}
+
 void Command::read(int argc, const char* const* argv) {
   try {
     parse(argc, argv);
@@ -28,23 +41,26 @@ void Command::read(int argc, const char* const* argv) {
     exit(request);
     throw;
   }
-  set_num_threads(threads_);
+  const int share = ranks_.count() > 1 ? share_cores(ranks_) : 0;
+  set_num_threads(threads_ != 0 ? threads_ : share);
   check_available(device());
   active_isa();
 }
 
 int run_main(const std::string& program, const std::function<void()>& body) {
+  const auto failure = [&](const std::string& message, int status) {
+    if (const auto line = failure_to_print(message)) std::cerr << program + ": " + *line + '\n';
+    return status;
+  };
   try {
     body();
     return 0;
   } catch (const CLI::Success&) {
     return 0;
   } catch (const CLI::Error& error) {
-    std::cerr << program << ": " << error.what() << " (see --help)\n";
-    return 2;
+    return failure(std::string(error.what()) + " (see --help)", 2);
   } catch (const std::exception& error) {
-    std::cerr << program << ": " << error.what() << '\n';
-    return 1;
+    return failure(error.what(), 1);
   }
 }
 

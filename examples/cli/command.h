@@ -3,6 +3,7 @@
 
 #include <weft/core/device.h>
 #include <weft/core/dtype.h>
+#include <weft/nn/distributed/ranks.h>
 
 #include <CLI/CLI.hpp>
 #include <functional>
@@ -18,15 +19,19 @@ class Command : public CLI::App {
 
   /// Adds --precision.
   void add_precision();
+  /// Joins the processes that mpirun started, if it did. They then share out the machine's cores and
+  /// GPUs, and only the first logs.
+  Ranks join_ranks();
   /// Parses the arguments and applies --threads. --help and --version print, and end `run_main`.
   void read(int argc, const char* const* argv);
-  Device device() const { return Device::parse(device_); }
+  Device device() const;
   DType precision() const { return precision_ == "bf16" ? DType::BF16 : DType::F32; }
 
  private:
   std::string device_ = "cpu";
   std::string precision_ = "f32";
   int threads_ = 0;
+  Ranks ranks_;
 };
 
 /// Returns the exit status. A failure becomes one line on standard error.

@@ -1,11 +1,14 @@
 // The flags that the trainers have in common.
 #pragma once
 
+#include <weft/nn/training/run_options.h>
+
 #include <filesystem>
 #include <map>
 #include <string>
 
 #include "command.h"
+#include "signals.h"
 
 namespace weft::cli {
 
@@ -40,42 +43,51 @@ inline CLI::Option* add_path(CLI::App& command, const std::string& flag,
   });
 }
 
-/// Adds the flags that every job has, parses the arguments, and completes the job. Of the two
-/// limits, one that is given alone is the only one.
-template <class Job>
-void read_job(Command& command, int argc, const char* const* argv, Job& job, int64_t& steps) {
+inline void add_count(CLI::App& command, const std::string& flag, int64_t& count,
+                      const std::string& description, const CLI::Range& range = at_least_0) {
+  command.add_option(flag, count, description)->check(range);
+}
+
+/// Adds the flags that both trainers have, parses the arguments, and completes the run's options.
+/// Of the two limits, one that is given alone is the only one.
+template <class Recipe>
+void read_run(Command& command, int argc, const char* const* argv, Recipe& recipe, RunOptions& run) {
   command.set_config("--config", "", "A TOML file with flags as keys; the command line wins");
   command.allow_config_extras(CLI::config_extras_mode::error);
-  add_path(command, "--model", job.folder, "The folder to save the model in")->required();
-  command.add_flag("--overwrite", job.overwrite, "Replace a model that is there already")
+  add_path(command, "--model", run.folder, "The folder to save the model in, and to resume from")
+      ->required();
+  command.add_flag("--overwrite", run.overwrite, "Replace another run or model that is there")
       ->configurable(false);
-  add_path(command, "--init", job.init, "A model folder to start from");
-  command.add_option("--lr", job.recipe.lr, "The learning rate at its peak")
+  add_path(command, "--init", run.init, "A model folder to start from");
+  command.add_option("--lr", recipe.lr, "The learning rate at its peak")
       ->check(CLI::Range(0.0, 1e6));
-  command.add_option("--warmup", job.recipe.warmup, "Steps to reach the peak")->check(at_least_0);
-  auto* epoch_limit =
-      command.add_option("--epochs", job.recipe.epochs, "0 for no limit, as with --steps alone")
-          ->check(at_least_0);
-  auto* step_limit = command.add_option("--steps", steps, "0 for no limit, as with --epochs alone")
-                         ->check(at_least_0);
-  command.add_option("--save-every", job.save_every, "Steps between saves, besides each epoch's")
-      ->check(at_least_0);
-  command
-      .add_option("--valid-every", job.valid_every,
-                  "Steps between validations, besides each epoch's")
-      ->check(at_least_0);
-  command.add_option("--seed", job.seed);
+  add_count(command, "--warmup", recipe.warmup, "Steps to reach the peak");
+  command.add_option("--weight-decay", recipe.weight_decay)->check(CLI::Range(0.0, 100.0));
+  add_count(command, "--epochs", recipe.epochs, "0 for no limit, as with --steps alone");
+  add_count(command, "--steps", recipe.steps, "0 for no limit, as with --epochs alone");
+  add_count(command, "--accumulate", run.accumulate,
+            "Batches in a step, over all ranks; 0 for one a rank, or as before on resuming");
+  add_count(command, "--save-every", run.save_every, "Steps between saves, besides each epoch's");
+  add_count(command, "--keep", run.keep, "How many of the last checkpoints stay", at_least_1);
+  add_count(command, "--valid-every", run.valid_every,
+            "Steps between validations, besides each epoch's");
+  add_count(command, "--patience", run.patience,
+            "Stop after this many validations that are no better; 0 for never");
+  command.add_option("--seed", run.seed);
   command.add_precision();
-  command.add_flag("--no-graphs", job.no_graphs,
+  command.add_flag("--no-graphs", run.no_graphs,
                    "On a GPU: replay no CUDA graphs, and cut the same batches as the CPU");
+  run.ranks = command.join_ranks();
   command.read(argc, argv);
 
-  if (steps > 0 && epoch_limit->empty() && !step_limit->empty()) epoch_limit->default_val(0);
-  if (job.recipe.epochs > 0 && step_limit->empty() && !epoch_limit->empty())
-    step_limit->default_val(0);
-  job.device = command.device();
-  job.precision = command.precision();
-  job.config_text = command.config_to_str(true);
+  CLI::Option* epochs = command.get_option("--epochs");
+  CLI::Option* steps = command.get_option("--steps");
+  if (recipe.steps > 0 && epochs->empty() && !steps->empty()) epochs->default_val(0);
+  if (recipe.epochs > 0 && steps->empty() && !epochs->empty()) steps->default_val(0);
+  run.device = command.device();
+  run.precision = command.precision();
+  run.should_stop = is_asked_to_stop;
+  run.config_text = command.config_to_str(true);
 }
 
 }  // namespace weft::cli

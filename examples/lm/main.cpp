@@ -1,6 +1,7 @@
 // weft-lm: flags for nn/language.
 #include <weft/weft.h>
 
+#include "cli/average.h"
 #include "cli/training_flags.h"
 
 namespace {
@@ -18,23 +19,16 @@ void add_corpus_flags(cli::Command& command, CorpusOptions& options) {
   cli::add_encoding(command, options.encoding);
 }
 
-/// Only those that this kind of model has.
-template <class Config>
-void add_shape_flags(cli::Command& command, Config& config) {
-  const auto add = [&](const char* flag, int64_t& size, const char* description = "") {
-    command.add_option(flag, size, description)->check(size == 0 ? at_least_0 : at_least_1);
-  };
-  add("--vocab-size", config.vocab, "The most tokens");
-  add("--width", config.width);
-  if constexpr (requires { config.layers; }) add("--layers", config.layers);
-  if constexpr (requires { config.heads; }) add("--heads", config.heads);
-  if constexpr (requires { config.key_value_heads; })
-    add("--key-value-heads", config.key_value_heads, "Each serves a group of heads");
-  if constexpr (requires { config.feed_forward; })
-    add("--feed-forward", config.feed_forward,
-        config.feed_forward == 0 ? "0 for 4 times the width" : "");
-  if constexpr (requires { config.history; })
-    add("--history", config.history, "The tokens that a prediction sees");
+void add_shape_flags(cli::Command& command, LanguageConfig& config) {
+  std::map<std::string, std::string> descriptions = {
+      {"vocab-size", "The most tokens"},
+      {"key-value-heads", "Each serves a group of heads"},
+      {"history", "The tokens that a prediction sees"}};
+  for (const auto& [name, size] : sizes_in(config)) {
+    cli::add_count(command, "--" + name, *size,
+                   *size == 0 ? "0 for 4 times the width" : descriptions[name],
+                   *size == 0 ? at_least_0 : at_least_1);
+  }
 }
 
 /// Reads only the two flags that decide the defaults of the others.
@@ -57,7 +51,7 @@ LanguageRecipe default_recipe(int argc, const char* const* argv, std::string& pr
 void run_train(int argc, const char* const* argv) {
   std::string preset;
   LanguageTraining job;
-  LanguageRecipe& recipe = job.recipe = default_recipe(argc, argv, preset, job.init);
+  LanguageRecipe& recipe = job.recipe = default_recipe(argc, argv, preset, job.run.init);
   cli::Command command("weft-lm train", "Trains or fine-tunes a language model.");
   command.footer(
       "Each preset has its own shape flags and defaults: see --preset NAME --help.\n"
@@ -67,20 +61,24 @@ void run_train(int argc, const char* const* argv) {
   add_corpus_flags(command, job.corpus);
   command.add_option("--preset", preset,
                      "char, gpt2, llama, fnn or lstm: the model, and the defaults below");
-  if (job.init.empty()) {  // a model to start from has its own
+  if (job.run.init.empty()) {  // a model to start from has its own
     cli::add_choice(command, "--tokenizer", recipe.tokenizer,
                     {{"characters", TokenizerKind::Characters},
                      {"words", TokenizerKind::Words},
                      {"subwords", TokenizerKind::Subwords}},
                     "Made from the training text");
-    std::visit([&](auto& config) { add_shape_flags(command, config); }, recipe.model);
+    add_shape_flags(command, recipe.model);
   }
   std::visit([&](auto& config) { cli::add_dropout(command, config.dropout); }, recipe.model);
   command.add_option("--context", recipe.context, "Tokens in a window")->check(at_least_1);
   command.add_option("--batch-size", recipe.batch_size, "Windows in a step")->check(at_least_1);
-  command.add_option("--weight-decay", recipe.weight_decay)->check(CLI::Range(0.0, 100.0));
-  cli::read_job(command, argc, argv, job, recipe.steps);
+  cli::read_run(command, argc, argv, recipe, job.run);
   train_language_model(job);
+  cli::end_if_asked_to_stop();
+}
+
+void run_average(int argc, const char* const* argv) {
+  cli::run_average<LanguageModel>("weft-lm", argc, argv);
 }
 
 /// Adds the flags that say which model to run, parses the arguments, and opens it.
@@ -139,7 +137,8 @@ void run_score(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   return cli::run_one_of("weft-lm", "Trains, runs and scores language models.",
                          {{"train", "Train or fine-tune a model", run_train},
-                          {"generate", "Go on from a prompt", run_generate},
+                          {"average", "Average checkpoints", run_average},
+{"generate", "Go on from a prompt", run_generate},
                           {"score", "Measure the perplexity of standard input", run_score}},
                          argc, argv);
 }

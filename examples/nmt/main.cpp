@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "cli/average.h"
 #include "cli/training_flags.h"
 
 namespace {
@@ -33,7 +34,10 @@ void read_train_flags(int argc, const char* const* argv, TranslationTraining& jo
   command.add_option("--batch-tokens", recipe.batch_tokens, "Target tokens a batch, with padding")
       ->check(at_least_1);
   cli::add_dropout(command, recipe.model.dropout);
-  cli::read_job(command, argc, argv, job, job.steps);
+  command.add_option("--smoothing", recipe.smoothing, "Of the labels")->check(CLI::Range(0.0, 1.0));
+  cli::add_choice(command, "--best-by", job.best_by, {{"bleu", BestBy::Bleu}, {"loss", BestBy::Loss}},
+                  "What picks the model that is kept");
+  cli::read_run(command, argc, argv, recipe, job.run);
 }
 
 void run_train(int argc, const char* const* argv) {
@@ -42,7 +46,7 @@ void run_train(int argc, const char* const* argv) {
   std::string preset;
   read_train_flags(argc, argv, first, preset);
   std::optional<TransformerConfig> start;
-  if (!first.init.empty()) start = TranslationModel::open(first.init).transformer.config;
+  if (!first.run.init.empty()) start = TranslationModel::open(first.run.init).transformer.config;
   const bool shape_from_start = start && preset.empty();
   if (preset.empty()) preset = TranslationRecipe::preset_for_width(start ? start->width : 0);
 
@@ -54,6 +58,11 @@ void run_train(int argc, const char* const* argv) {
   if (start) job.recipe.model.vocab = start->vocab;
   read_train_flags(argc, argv, job, preset);
   train_translator(job);
+  cli::end_if_asked_to_stop();
+}
+
+void run_average(int argc, const char* const* argv) {
+  cli::run_average<TranslationModel>("weft-nmt", argc, argv);
 }
 
 void run_translate(int argc, const char* const* argv) {
@@ -95,7 +104,8 @@ void run_bleu(int argc, const char* const* argv) {
 int main(int argc, char** argv) {
   return cli::run_one_of("weft-nmt", "Trains, runs and scores translators.",
                          {{"train", "Train a translator", run_train},
-                          {"translate", "Translate standard input", run_translate},
+                          {"average", "Average checkpoints", run_average},
+{"translate", "Translate standard input", run_translate},
                           {"bleu", "Score translations", run_bleu}},
                          argc, argv);
 }

@@ -11,6 +11,7 @@
 namespace weft {
 
 using Metadata = std::map<std::string, std::string>;
+using NamedTensors = std::map<std::string, Tensor>;
 
 /// Replaces the file only once the new one is whole.
 void save_safetensors(const std::filesystem::path& path,

@@ -63,4 +63,34 @@ AdamWOptions LanguageRecipe::optimizer(int64_t total_steps) const {
           .no_decay = {"*.bias*", "*.ln_*", "*norm.weight"}};
 }
 
+std::map<std::string, std::string> LanguageRecipe::settings() const {
+  constexpr const char* kinds[] = {"GPT-2", "Llama", "an n-gram model", "an LSTM"};
+  constexpr const char* tokenizers[] = {"characters", "words", "subwords", "Hugging Face's"};
+  std::map<std::string, std::string> all = {
+      {"the model", kinds[model.index()]},
+      {"tokenizer", tokenizers[static_cast<int>(tokenizer)]},
+      {"dropout", std::visit([](const auto& own) { return fmt::to_string(own.dropout); }, model)},
+      {"context", fmt::to_string(context)},
+      {"batch-size", fmt::to_string(batch_size)},
+      {"lr", fmt::to_string(lr)},
+      {"warmup", fmt::to_string(warmup)},
+      {"weight-decay", fmt::to_string(weight_decay)}};
+  LanguageConfig config = model;
+  for (const auto& [name, size] : sizes_in(config)) all[name] = fmt::to_string(*size);
+  return all;
+}
+
+std::map<std::string, int64_t*> sizes_in(LanguageConfig& config) {
+  const auto sizes_of = [](auto& own) {
+    std::map<std::string, int64_t*> sizes = {{"vocab-size", &own.vocab}, {"width", &own.width}};
+    if constexpr (requires { own.layers; }) sizes["layers"] = &own.layers;
+    if constexpr (requires { own.heads; }) sizes["heads"] = &own.heads;
+    if constexpr (requires { own.key_value_heads; }) sizes["key-value-heads"] = &own.key_value_heads;
+    if constexpr (requires { own.feed_forward; }) sizes["feed-forward"] = &own.feed_forward;
+    if constexpr (requires { own.history; }) sizes["history"] = &own.history;
+    return sizes;
+  };
+  return std::visit(sizes_of, config);
+}
+
 }  // namespace weft

@@ -30,6 +30,11 @@ struct LanguageRecipe {
   static LanguageRecipe fine_tuning(const LanguageConfig& model);
 
   AdamWOptions optimizer(int64_t total_steps) const;
+  /// All but the limits, by the names of their flags.
+  std::map<std::string, std::string> settings() const;
 };
+
+/// The sizes that this kind of model lets one choose, by the names of their flags.
+std::map<std::string, int64_t*> sizes_in(LanguageConfig& config);
 
 }  // namespace weft

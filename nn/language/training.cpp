@@ -4,6 +4,8 @@
 #include <weft/nn/language/score.h>
 #include <weft/nn/language/training.h>
 #include <weft/nn/training/job.h>
+#include <weft/nn/training/reporter.h>
+#include <weft/nn/training/trainer.h>
 #include <weft/ops/in_place.h>
 #include <weft/ops/view.h>
 
@@ -25,47 +27,50 @@ Tokenizer make_tokenizer(const Corpus& corpus, const LanguageRecipe& recipe) {
   return characters;
 }
 
-/// The config of the model that is to be trained, but for the size of a new vocabulary.
-LanguageConfig planned_config(const LanguageTraining& job) {
-  const int64_t context = job.recipe.context;
-  if (!job.init.empty()) {
-    const LanguageConfig config = LanguageModel::config_in(job.init);
-    const int64_t most = context_of(config).value_or(context);
-    WEFT_CHECK(context <= most, "a context of {} tokens is more than the {} of {}", context, most,
-               job.init.string());
-    return config;
-  }
-  LanguageConfig config = job.recipe.model;
+/// The config of a new model, but for the size of its vocabulary.
+LanguageConfig planned_config(const LanguageRecipe& recipe) {
+  LanguageConfig config = recipe.model;
   std::visit(
       [&](auto& own) {
-        if constexpr (requires { own.context; }) own.context = context;
+        if constexpr (requires { own.context; }) own.context = recipe.context;
       },
       config);
   check_sizes(config);
   return config;
 }
 
-LanguageModel starting_model(const LanguageTraining& job, const LanguageConfig& config,
-                             const Corpus& corpus) {
-  const ParamsOptions options{.device = job.device, .seed = job.seed, .dtype = job.precision};
-  if (job.init.empty())
-    return LanguageModel::create(make_tokenizer(corpus, job.recipe), config, options);
-  const double dropout = std::visit([](const auto& own) { return own.dropout; }, job.recipe.model);
-  return LanguageModel::open(job.init, options, dropout);
+ParamsOptions params_options(const RunOptions& run) {
+  return {.device = run.device, .seed = run.seed, .dtype = run.precision};
 }
 
-TextBatchOptions batch_options(const LanguageTraining& job) {
-  return {.rows = job.recipe.batch_size,
-          .context = job.recipe.context,
-          .seed = job.seed,
-          .device = job.device};
+std::optional<LanguageModel> model_to_start_from(const LanguageTraining& training) {
+  const auto& [recipe, init] = std::tie(training.recipe, training.run.init);
+  if (init.empty()) return std::nullopt;
+  const double dropout = std::visit([](const auto& own) { return own.dropout; }, recipe.model);
+  const LanguageModel model = LanguageModel::open(init, params_options(training.run), dropout);
+  const int64_t most = context_of(model.network.config()).value_or(recipe.context);
+  WEFT_CHECK(recipe.context <= most, "a context of {} tokens is more than the {} of {}",
+             recipe.context, most, init.string());
+  return model;
+}
+
+TextBatchOptions batch_options(const LanguageTraining& training) {
+  return {.rows = training.recipe.batch_size,
+          .context = training.recipe.context,
+          .seed = training.run.seed,
+          .device = training.run.device};
 }
 
 TextBatches validation_batches(TokenStream stream, const LanguageConfig& config,
-                               const LanguageTraining& job) {
+                               const LanguageTraining& training) {
   const bool in_one_go = !context_of(config) && stream.examples.empty();
   return (in_one_go ? TextBatches::contiguous : TextBatches::covering)(std::move(stream),
-                                                                       batch_options(job));
+                                                                       batch_options(training));
+}
+
+Metrics validate(const LanguageNetwork& network, const TextBatches& batches) {
+  const TextScore found = score(network, batches);
+  return {{"valid_loss", found.loss()}, {"perplexity", found.perplexity()}};
 }
 
 /// An LSTM's state from one batch to the next, with no gradient between them. It changes in place,
@@ -85,92 +90,77 @@ class CarriedState {
     return hidden;
   }
 
-  void reset() const {
-    fill(h_, 0);
-    fill(c_, 0);
+  /// Keeps it in checkpoints, and starts each epoch from zeros.
+  void add_to(TrainOptions& options) const {
+    WEFT_CHECK(options.ranks.count() == 1,
+               "an LSTM carries its state from each batch to the next, so it trains on one rank");
+    options.checkpoints.tensors = {{"h", h_}, {"c", c_}};
+    options.hooks.push_back({[this](const TrainState& state) {
+      if (!state.ends_epoch) return;
+      fill(h_, 0);
+      fill(c_, 0);
+    }});
   }
 
  private:
   Tensor h_, c_;
 };
 
-/// A short text ends an epoch every few steps, and a run that counts only steps need not stop for
-/// each of those.
-TrainHook spaced_out(TrainHook hook, const LanguageRecipe& recipe) {
-  constexpr int64_t least_steps_apart = 100;
-  if (recipe.epochs > 0) return hook;
-  const auto run = [hook, total = recipe.steps,
-                    last = int64_t{0}](const TrainState& state) mutable {
-    const bool asked_for = state.step == total || (hook.every > 0 && state.step % hook.every == 0);
-    if (!asked_for && state.step - last < least_steps_apart) return;
-    last = state.step;
-    hook.run(state);
-  };
-  return {run, hook.every};
-}
-
-}  // namespace
-
-LanguageModel train_language_model(const LanguageTraining& job) {
-  check_can_train(job.device, job.precision);
-  const LanguageRecipe& recipe = job.recipe;
+void run_job(const LanguageTraining& training) {
+  const RunOptions& run = training.run;
+  const LanguageRecipe& recipe = training.recipe;
+  check_can_train(run);
   WEFT_CHECK(recipe.epochs > 0 || recipe.steps > 0,
              "training needs a number of epochs or of steps");
-  const LanguageConfig config = planned_config(job);
-  std::optional<Corpus> text = Corpus::read(job.text, job.corpus);
+  const std::optional<LanguageModel> start = model_to_start_from(training);
+  const LanguageConfig config = start ? start->network.config() : planned_config(recipe);
+  std::optional<Corpus> text = Corpus::read(training.text, training.corpus);
   std::optional<Corpus> valid_text;
-  if (!job.valid.empty()) valid_text = Corpus::read(job.valid, job.corpus);
-  const File lock =
-      claim_model_folder(job.folder, job.init, job.overwrite, LanguageModel::file_names());
+  if (!training.valid.empty()) valid_text = Corpus::read(training.valid, training.corpus);
 
-  LanguageModel model = starting_model(job, config, *text);
+  Settings settings = recipe.settings();
+  settings["init"] = starting_point(start ? &start->params : nullptr);
+  const Job job(run, {.epochs = recipe.epochs, .steps = recipe.steps, .checkpoints = {.settings = settings}},
+                LanguageModel::file_names());
+  const auto kept = job.begin([&] { return start ? Job::Files() : make_tokenizer(*text, recipe).files(); });
+  const LanguageModel model =
+      start ? *start : LanguageModel::create(Tokenizer::open(kept), config, params_options(run));
   const LanguageNetwork& network = model.network;
   TokenStream stream = text->encode(model.tokenizer);
   text.reset();
   std::optional<TextBatches> valid;
-  if (valid_text) valid = validation_batches(valid_text->encode(model.tokenizer), config, job);
+  if (valid_text) valid = validation_batches(valid_text->encode(model.tokenizer), config, training);
 
   const auto* lstm = stream.examples.empty() ? std::get_if<LstmModelConfig>(&config) : nullptr;
   TextBatches batches = (lstm != nullptr ? TextBatches::contiguous : TextBatches::shuffled)(
-      std::move(stream), batch_options(job));
+      std::move(stream), batch_options(training));
+  TrainOptions options = job.options([&] { model.save(run.folder); });
+  if (valid) options.validation.run = [&] { return validate(network, *valid); };
   std::optional<CarriedState> carried;
   if (lstm != nullptr)
-    carried.emplace(*lstm, batches[0].ids.size(0), model.params.root().options());
+    carried.emplace(*lstm, batches[0].ids.size(0), model.params.root().options()).add_to(options);
 
-  const auto validation = [&] {
-    if (!valid) return std::string();
-    const TextScore found = score(network, *valid);
-    return fmt::format("  valid loss {:.4f}  perplexity {:.2f}", found.loss(), found.perplexity());
-  };
-  const auto save_model = [&](const TrainState&) {
-    model.save(job.folder);
-    if (!job.config_text.empty()) File::replace(job.folder / flags_file, job.config_text);
-  };
-  const auto report = [&](const TrainState& state) {
-    log_progress(state, validation(), job.device);
-  };
-  TrainOptions options{.epochs = recipe.epochs,
-                       .steps = recipe.steps,
-                       .seed = job.seed,
-                       .capture = !job.no_graphs && job.device != Device::cpu(),
-                       .hooks = {spaced_out({save_model, job.save_every}, recipe),
-                                 spaced_out({report, job.valid_every}, recipe)}};
-  if (carried) options.hooks.push_back({[&](const TrainState&) { carried->reset(); }});
-
-  const int64_t steps = detail::count_steps(std::ssize(batches), options);
+  const RunPosition position = job.position(std::ssize(batches));
   log_info(fmt::format(
       "training {} parameters on {} tokens of {} kinds, for {} steps of which {} make an epoch",
-      model.params.numel(), batches.stream().gold_tokens(), model.tokenizer.size(), steps,
-      batches.size()));
-  if (valid && !job.init.empty()) log_info("before training" + validation());
-  AdamW optimizer(model.params, recipe.optimizer(steps));
+      model.params.numel(), batches.stream().gold_tokens(), model.tokenizer.size(),
+      position.last_step, position.steps_in_epoch()));
+  if (valid && start && !job.resumes() && run.ranks.is_first())
+    log_info("before training" + describe(validate(network, *valid)));
+  AdamW optimizer(model.params, recipe.optimizer(position.last_step));
   const auto loss_of = [&](const TextBatch& batch) {
     const Tensor hidden = carried ? carried->advance(network, batch.ids) : network(batch.ids);
     return network.output().loss(hidden, batch.gold);
   };
   train(optimizer, batches, loss_of, options);
-  log_info(fmt::format("the model is in {}", job.folder.string()));
-  return model;
+}
+
+}  // namespace
+
+LanguageModel train_language_model(const LanguageTraining& training) {
+  run_job(training);
+  log_info(fmt::format("the model is in {}", training.run.folder.string()));
+  return LanguageModel::open(training.run.folder, {.device = training.run.device});
 }
 
 }  // namespace weft

@@ -61,17 +61,22 @@ struct Optimizer::State {
   UpdateSlot slot_of(const std::string& parameter_name, const Tensor& master) {
     const Tensor& parameter = params.named().at(parameter_name);
     Entry& entry = entry_of(parameter_name, master);
+    const auto kept = [&](const std::string& key, const Shape& shape, DType dtype) -> void* {
+      const Tensor& tensor = lasting(entry, parameter_name, key, shape, dtype);
+      WEFT_CHECK(tensor.shape() == shape && tensor.dtype() == dtype,
+                 "{}: the restored {} of {} is {} {}, not {} {}", name, key, parameter_name,
+                 tensor.dtype(), tensor.shape(), dtype, shape);
+      return tensor.mutable_bytes();
+    };
     const auto moment = [&](bool needed, const std::string& key) -> void* {
-      return needed ? lasting(entry, parameter_name, key, master.shape(), master.dtype())
-                          .mutable_bytes()
-                    : nullptr;
+      return needed ? kept(key, master.shape(), master.dtype()) : nullptr;
     };
     return {{master.numel(), parameter.grad().bytes()},
             master.mutable_bytes(),
             moment(kernel.is_adam() || kernel.beta1 > 0, "mean"),
             moment(kernel.is_adam(), "variance"),
             is_narrow(stored.dtype) ? parameter.mutable_bytes() : nullptr,
-            lasting(entry, parameter_name, "updates", {}, DType::I64).mutable_data<int64_t>(),
+            static_cast<int64_t*>(kept("updates", {}, DType::I64)),
             entry.rate_scale,
             entry.weight_decay};
   }
@@ -182,7 +187,46 @@ void Optimizer::step() {
   });
 }
 
+const Params& Optimizer::params() const { return state_->params; }
 int64_t Optimizer::steps() const { return state_->steps; }
+double Optimizer::rate() const { return state_->options.lr(state_->steps); }
 Tensor Optimizer::gradient_norm() const { return launch::clone(state_->norm); }
+
+std::string Optimizer::description() const {
+  const State& self = *state_;
+  return fmt::format("{} with betas {} and {}, epsilon {}, decay {} and clip {}", self.name,
+                     self.kernel.beta1, self.kernel.beta2, self.kernel.epsilon,
+                     self.options.weight_decay, self.options.clip);
+}
+
+NamedTensors Optimizer::state() const {
+  NamedTensors all = {{"steps", from_values<int64_t>({steps()}, {}, Device::cpu())}};
+  for (const auto& [parameter, entry] : state_->entries) {
+    for (const auto& [key, tensor] : entry.tensors)
+      all[fmt::format("{}/{}", parameter, key)] = tensor;
+  }
+  return all;
+}
+
+void Optimizer::restore(const StoredTensors& state) {
+  State& self = *state_;
+  const NamedTensors& masters = self.params.masters();
+  const auto parameter_in = [](const std::string& name) { return name.substr(0, name.rfind('/')); };
+  WEFT_CHECK(state.entries.contains("steps"), "{} holds no optimiser's state", state.name);
+  for (const auto& [name, stored] : state.entries) {
+    WEFT_CHECK(name == "steps" || masters.contains(parameter_in(name)),
+               "{} has {}, which belongs to none of the parameters", state.name, name);
+  }
+  self.steps = state.entries.at("steps").read().item<int64_t>();
+  self.entries.clear();
+  for (const auto& [name, stored] : state.entries) {
+    if (name == "steps") continue;
+    const std::string parameter = parameter_in(name);
+    const Tensor values = to(stored.read(), self.stored.device);
+    copy_into(self.lasting(self.entry_of(parameter, masters.at(parameter)), parameter,
+                           name.substr(name.rfind('/') + 1), values.shape(), values.dtype()),
+              values);
+  }
+}
 
 }  // namespace weft

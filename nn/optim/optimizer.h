@@ -68,9 +68,20 @@ class Optimizer {
   /// an infinity, the parameters and the state stay as they are.
   void step();
 
+  const Params& params() const;
   int64_t steps() const;
+  /// The learning rate at the last step.
+  double rate() const;
   /// The gradients' norm at the last step, before clipping: one f64 on the parameters' device.
   Tensor gradient_norm() const;
+  /// The rule and its constants, in words.
+  std::string description() const;
+
+  /// All but the parameters that the next step depends on: "steps", and each parameter's tensors
+  /// as "NAME/KEY".
+  NamedTensors state() const;
+  /// Replaces the state with one that `state` gave. Steps that were captured before are then stale.
+  void restore(const StoredTensors& state);
 
  protected:
   using Choice = std::function<bool(const std::string& name, const Tensor& parameter)>;

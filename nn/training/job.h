@@ -1,29 +1,48 @@
 // What the translator's and the language models' training runs share. For Weft's own sources.
 #pragma once
 
-#include <weft/core/device.h>
-#include <weft/core/dtype.h>
-#include <weft/nn/io/file.h>
-#include <weft/nn/training/trainer.h>
+#include <weft/nn/training/position.h>
+#include <weft/nn/training/run_options.h>
 
-#include <filesystem>
-#include <string>
 #include <string_view>
 #include <vector>
 
 namespace weft {
 
-/// Keeps a run's flags beside its model.
-inline constexpr const char* flags_file = "config.toml";
+void check_can_train(const RunOptions& run);
+/// As a setting: the weights that a run starts from, if it is given any.
+std::string starting_point(const Params* params);
 
-void check_can_train(Device device, DType precision);
+/// A run's hold on its model folder.
+class Job {
+ public:
+  /// By name.
+  using Files = std::map<std::string, std::string>;
 
-/// Makes the folder, and returns a lock that keeps other runs out of it. Unless it may be
-/// overwritten, it must have none of the model's `files`. It cannot be the model to start from.
-File claim_model_folder(const std::filesystem::path& folder, const std::filesystem::path& init,
-                        bool overwrite, std::vector<std::string_view> files);
+  /// `plan` has the limits, the choice of the best, and the settings; `run` adds the rest. Throws
+  /// if the folder holds another run, or any of `model_files` without one, unless it may be
+  /// overwritten.
+  Job(const RunOptions& run, TrainOptions plan, std::vector<std::string_view> model_files);
 
-/// One line, with the speed and the peak memory after whatever validation found.
-void log_progress(const TrainState& state, std::string_view validation, Device device);
+  /// For a new run, the first rank clears out any old one, and keeps the tokenizer's files that
+  /// `learn` makes. Returns the folder in which every rank then finds them.
+  std::filesystem::path begin(const std::function<Files()>& learn) const;
+  bool resumes() const { return checkpoint_.has_value(); }
+  /// Where the run stands, if an epoch has this many batches.
+  RunPosition position(int64_t batches) const;
+  /// For `train`.
+  TrainOptions options(const std::function<void()>& save_model) const;
+
+ private:
+  void claim();
+  std::optional<Checkpoint> own_checkpoint() const;
+  void save_flags() const;
+
+  RunOptions run_;
+  TrainOptions options_;
+  std::vector<std::string_view> model_files_;
+  std::optional<File> lock_;
+  std::optional<Checkpoint> checkpoint_;
+};
 
 }  // namespace weft

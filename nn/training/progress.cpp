@@ -25,10 +25,11 @@ ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) != 0) {}
 
 bool ProgressBar::is_due() const { return Clock::now() - shown_ >= (on_terminal_ ? 200ms : 30s); }
 
-void ProgressBar::show(double done, const std::string& status) {
+void ProgressBar::show(int64_t start, int64_t now, int64_t end, const std::string& status) {
   shown_ = Clock::now();
-  const auto left =
-      std::chrono::duration_cast<std::chrono::seconds>((shown_ - started_) * (1 - done) / done);
+  const double done = static_cast<double>(now) / static_cast<double>(end);
+  const auto left = std::chrono::duration_cast<std::chrono::seconds>(
+      (shown_ - started_) * (static_cast<double>(end - now) / static_cast<double>(now - start)));
   std::string line = fmt::format("{:3.0f}%  {}  {}:{:02}:{:02} left", 100 * done, status, left / 1h,
                                  left % 1h / 1min, left % 1min / 1s);
   if (!on_terminal_) return log_info(line);

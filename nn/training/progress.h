@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 
 namespace weft {
@@ -16,8 +17,8 @@ class ProgressBar {
 
   /// Whether it is time to show something again.
   bool is_due() const;
-  /// `done` is from 0 to 1. The time left is worked out from it.
-  void show(double done, const std::string& status);
+  /// The work was at `start` when the bar was made, from which the time left is worked out.
+  void show(std::int64_t start, std::int64_t now, std::int64_t end, const std::string& status);
   /// Takes the bar off the screen, to make room for other output.
   void clear();
 

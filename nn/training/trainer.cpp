@@ -1,13 +1,9 @@
-#include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
-#include <weft/core/memory_pool.h>
-#include <weft/nn/training/progress.h>
-#include <weft/nn/training/trainer.h>
-#include <weft/ops/elementwise.h>
-#include <weft/ops/random.h>
-#include <weft/ops/view.h>
+#include <weft/core/log.h>
+#include <weft/nn/training/keeper.h>
+#include <weft/nn/training/reporter.h>
+#include <weft/nn/training/step.h>
 
-#include <algorithm>
 #include <cmath>
 
 namespace weft::detail {
@@ -15,90 +11,174 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-/// How often the loss is looked at when nothing else asks for it, to notice divergence.
-constexpr int64_t steps_between_checks = 100;
+constexpr int64_t steps_between_records = 100;
+/// Reading a step's loss waits for the GPU, which would then stand idle.
+constexpr int64_t gpu_steps_between_readings = 25;
+constexpr int64_t skips_that_end_a_run = 10;
 
-/// An epoch's running totals. The loss stays on its device until it is asked for.
-class EpochTotals {
+class Training {
  public:
-  void add(const StepResult& result, Clock::duration elapsed) {
-    const UsePool use(default_pool(result.loss.device()));  // the totals would pin an arena
-    const Tensor weighted =
-        to(detach(result.loss), DType::F64) * static_cast<double>(result.tokens);
-    add_to(loss_, weighted);
-    if (result.gradient_norm.defined()) add_to(norms_, result.gradient_norm);
-    tokens_ += static_cast<double>(result.tokens);
-    elapsed_ += elapsed;
-  }
+  Training(const Learner& learner, const TrainOptions& options)
+      : learner_(learner), options_(options) {}
 
-  TrainState state(int64_t epoch, int64_t step) {
-    const Clock::time_point asked = Clock::now();
-    const auto loss = loss_.item<double>();
-    elapsed_ += Clock::now() - asked;  // a GPU was still at work on the steps
-    WEFT_CHECK(std::isfinite(loss),
-               "training has diverged: the loss is {} by step {}; try a lower learning rate", loss,
-               step);
-    WEFT_CHECK(!norms_.defined() || std::isfinite(norms_.item<double>()),
-               "training has stopped: a gradient held a NaN or an infinity by step {}", step);
-    return {epoch, step, loss / std::max(tokens_, 1.0), tokens_ / elapsed_.count()};
+  TrainState run() {
+    const int64_t resumed_step = at_.step;
+    bool stops = false;
+    while (at_.step < at_.last_step && !stops && !is_out_of_patience()) {
+      const Clock::time_point started = Clock::now();
+      ++at_.step;
+      if (at_.first_batch() == 0) start_epoch();
+      if (at_.first_batch() == 0 || at_.step == resumed_step + 1) learner_.shuffle(at_.epoch());
+      stepper_.take(at_);
+      stops = is_asked_to_stop();
+      busy_ += Clock::now() - started;
+      after_step(stops);
+    }
+    reporter_.make_room();
+    if (options_.ranks.is_first()) say_why_it_ended();
+    options_.ranks.from_first({});  // no rank leaves before the files are written
+    return state();
   }
 
  private:
-  static void add_to(Tensor& total, const Tensor& term) {
-    total = total.defined() ? total + term : term;
+  void start_epoch() {
+    at_.in_epoch = {};
+    busy_ = {};
+    timed_tokens_ = 0;
   }
 
-  Tensor loss_, norms_;
-  double tokens_ = 0;
-  std::chrono::duration<double> elapsed_{};
+  void after_step(bool stops) {
+    const bool validates = is_milestone(options_.validation.every);
+    const bool saves = stops || is_milestone(options_.checkpoints.every);
+    const bool records = validates || is_multiple_of(steps_between_records);
+    if (saves || records || device_ == Device::cpu() || is_multiple_of(gpu_steps_between_readings)) {
+      read_outcomes();
+      reporter_.show_progress(state());
+    }
+    for (const TrainHook& hook : options_.hooks) {
+      if (!at_.ends_epoch() && !is_last() && !is_multiple_of(hook.every)) continue;
+      read_outcomes();
+      reporter_.make_room();
+      hook.run(state());
+    }
+    // After a skipped step the weights are in doubt, and must not push out a good checkpoint.
+    if (at_.skipped_in_a_row > 0 && !is_last() && !stops) return;
+    if (records) record(validates ? validate() : Metrics());
+    if (saves || at_.best_step == at_.step || is_out_of_patience()) keeper_.save(at_);
+  }
+
+  void read_outcomes() {
+    const Clock::time_point asked = Clock::now();
+    for (const auto& [step, loss, gradient_norm] : stepper_.outcomes()) {
+      gradient_norm_ = gradient_norm;
+      timed_tokens_ += loss.tokens;
+      if (!std::isfinite(gradient_norm)) {
+        note_skipped(step);
+        continue;
+      }
+      at_.skipped_in_a_row = 0;
+      for (MeanLoss* mean : {&at_.in_epoch, &at_.since_logged})
+        *mean = {mean->sum + loss.sum, mean->tokens + loss.tokens};
+    }
+    busy_ += Clock::now() - asked;
+  }
+
+  void note_skipped(int64_t step) {
+    const int64_t skipped = ++at_.skipped_in_a_row;
+    reporter_.make_room();
+    // At the end there are no more steps to show that it was passing.
+    const int64_t limit = step == at_.last_step ? std::min<int64_t>(step, 2) : skips_that_end_a_run;
+    WEFT_CHECK(skipped < limit,
+               "training has diverged: every gradient from step {} to step {} held a NaN or an "
+               "infinity; try a lower learning rate",
+               step - skipped + 1, step);
+    if (options_.ranks.is_first())
+      log_warning(fmt::format("step {} is skipped: its gradient holds a NaN or an infinity", step));
+  }
+
+  Metrics validate() {
+    const ValidationOptions& validation = options_.validation;
+    reporter_.make_room();
+    Metrics found;
+    if (validation.run) {
+      double score = 0;
+      if (options_.ranks.is_first()) {
+        found = validation.run();
+        WEFT_CHECK(found.contains(validation.best_by),
+                   "train: validation gave no {} to pick the best model by", validation.best_by);
+        score = found[validation.best_by];
+      }
+      options_.ranks.sum({&score, 1});
+      at_.note_score(score, validation.higher_is_better);
+    }
+    reporter_.announce(state(), found, at_.best_step == at_.step);
+    return found;
+  }
+
+  void record(Metrics metrics) {
+    metrics.insert({{"loss", std::exchange(at_.since_logged, {}).value()},
+                    {"lr", learner_.optimizer.rate()},
+                    {"gradient_norm", gradient_norm_},
+                    {"tokens_per_second", state().tokens_per_second}});
+    reporter_.record(state(), metrics);
+  }
+
+  void say_why_it_ended() const {
+    if (is_out_of_patience()) {
+      log_info(fmt::format("stopping early: the last {} validations were no better",
+                           at_.validations_since_gain));
+    } else if (!is_last()) {
+      log_info(fmt::format("stopped after step {} of {}", at_.step, at_.last_step));
+    }
+    if (at_.best_step > 0 && options_.progress) {
+      log_info(fmt::format("the best {} was {:#.5g}, at step {}", options_.validation.best_by,
+                           at_.best_score, at_.best_step));
+    }
+  }
+
+  bool is_last() const { return at_.step == at_.last_step; }
+  bool is_multiple_of(int64_t steps) const { return steps > 0 && at_.step % steps == 0; }
+
+  /// A short text ends an epoch every few steps, and a run that counts only steps need not stop for
+  /// each of those.
+  bool is_milestone(int64_t every) const {
+    const int64_t epochs_apart =
+        options_.epochs > 0 ? 1 : (steps_between_records - 1) / at_.steps_in_epoch() + 1;
+    return is_last() || is_multiple_of(every) || is_multiple_of(epochs_apart * at_.steps_in_epoch());
+  }
+
+  bool is_out_of_patience() const {
+    const int64_t patience = options_.validation.patience;
+    return patience > 0 && at_.validations_since_gain >= patience;
+  }
+
+  bool is_asked_to_stop() const {
+    if (!options_.should_stop) return false;
+    double votes = options_.should_stop() ? 1 : 0;
+    options_.ranks.sum({&votes, 1});
+    return votes > 0;
+  }
+
+  TrainState state() const {
+    return {at_.epoch(), at_.step, at_.in_epoch.value(), timed_tokens_ / busy_.count(),
+            at_.ends_epoch()};
+  }
+
+  const Learner& learner_;
+  const TrainOptions& options_;
+  Device device_ = learner_.optimizer.params().root().options().device;
+  Keeper keeper_{learner_.optimizer, options_};
+  RunPosition at_ = keeper_.resume(learner_.batches);
+  Stepper stepper_{learner_, options_, at_.accumulate};
+  Reporter reporter_{options_, at_, device_};
+  double gradient_norm_ = 0, timed_tokens_ = 0;
+  std::chrono::duration<double> busy_{};
 };
 
 }  // namespace
 
-int64_t count_steps(int64_t batches, const TrainOptions& options) {
-  WEFT_CHECK(batches > 0, "train: there are no batches");
-  WEFT_CHECK(options.epochs >= 0 && options.steps >= 0 && (options.epochs > 0 || options.steps > 0),
-             "train: needs a number of epochs or of steps, not {} and {}", options.epochs,
-             options.steps);
-  if (options.epochs == 0) return options.steps;
-  const int64_t by_epochs = std::min(options.epochs, INT64_MAX / batches) * batches;
-  return options.steps == 0 ? by_epochs : std::min(options.steps, by_epochs);
-}
-
-TrainState run_training(int64_t batches, const std::function<void(int64_t)>& start_epoch,
-                        const std::function<StepResult(std::size_t)>& step,
-                        const TrainOptions& options) {
-  const int64_t total = count_steps(batches, options);
-  ProgressBar bar;
-  EpochTotals totals;
-  TrainState state;
-  for (int64_t number = 1; number <= total; ++number) {
-    const int64_t epoch = (number - 1) / batches + 1;
-    const int64_t batch = (number - 1) % batches;
-    const Clock::time_point started = Clock::now();
-    if (batch == 0) {
-      start_epoch(epoch);
-      totals = {};
-    }
-    const RandomScope random({.seed = options.seed, .step = number});
-    const StepResult result = step(batch);
-    totals.add(result, Clock::now() - started);
-
-    const bool ends_epoch = batch + 1 == batches || number == total;
-    if (ends_epoch || number % steps_between_checks == 0) state = totals.state(epoch, number);
-    for (const TrainHook& hook : options.hooks) {
-      if (!ends_epoch && (hook.every <= 0 || number % hook.every != 0)) continue;
-      bar.clear();
-      hook.run(totals.state(epoch, number));
-    }
-    if (options.progress && bar.is_due()) {
-      state = totals.state(epoch, number);
-      bar.show(static_cast<double>(number) / static_cast<double>(total),
-               fmt::format("epoch {}  loss {:.3f}  {:.0f} tokens/s", epoch, state.loss,
-                           state.tokens_per_second));
-    }
-  }
-  return state;
+TrainState run_training(const Learner& learner, const TrainOptions& options) {
+  return Training(learner, options).run();
 }
 
 }  // namespace weft::detail

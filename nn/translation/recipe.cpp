@@ -29,8 +29,21 @@ std::string_view TranslationRecipe::preset_for_width(int64_t width) {
 }
 
 AdamWOptions TranslationRecipe::optimizer() const {
-  return {
-      .lr = inverse_sqrt(lr, warmup), .beta2 = 0.98, .clip = 1, .no_decay = {"*.bias", "*.norm.*"}};
+  return {.lr = inverse_sqrt(lr, warmup),
+          .beta2 = 0.98,
+          .weight_decay = weight_decay,
+          .clip = 1,
+          .no_decay = {"*.bias", "*.norm.*"}};
+}
+
+std::map<std::string, std::string> TranslationRecipe::settings() const {
+  std::map<std::string, std::string> all;
+  all.insert({{"batch-tokens", fmt::to_string(batch_tokens)},
+              {"lr", fmt::to_string(lr)},
+              {"warmup", fmt::to_string(warmup)},
+              {"weight-decay", fmt::to_string(weight_decay)},
+              {"smoothing", fmt::to_string(smoothing)}});
+  return all;
 }
 
 }  // namespace weft

@@ -105,7 +105,7 @@ TEST_CASE("after its first epochs, training neither waits for the GPU nor asks i
     train(optimizer, batches, [&](const PairBatch& batch) { return net.model.loss(batch); },
           {.epochs = 3, .progress = false, .capture = capture, .hooks = {{note}}});
     CHECK(in_last_epoch["host wait"] ==
-          4 * waits_for_a_reading);  // the epoch's loss and norm, twice
+          waits_for_a_reading);  // for its losses and norms
     CHECK(in_last_epoch["cudaMalloc"] == 0);
     CHECK(in_last_epoch["cudaGraphLaunch"] == (capture ? steps : 0));
     CHECK((in_last_epoch["launch"] < 20 * steps) == capture);

@@ -51,14 +51,14 @@ Values shares_of_samples(const SamplingOptions& options) {
 LanguageTraining job_in(const TempFolder& folder, const LanguageConfig& config) {
   return {.text = folder.write("text", verse),
           .valid = folder / "text",
-          .folder = folder / "model",
-          .overwrite = true,
+          
           .recipe = {.model = config,
                      .context = context,
                      .batch_size = 2,
                      .lr = 0.01,
                      .warmup = 1,
-                     .steps = 5}};
+                     .steps = 5},
+.run = {.folder = folder / "model"}};
 }
 
 }  // namespace
@@ -224,12 +224,12 @@ TEST_CASE("language models train as on the CPU, and captured steps give the same
     std::visit([](auto& own) { own.dropout = 0.1; }, config);
     for (const DType dtype : {DType::F32, DType::BF16}) {
       INFO(config.index(), " ", to_string(dtype));
-      const TempFolder folder;
       const auto trained_on = [&](Device device, bool no_graphs) {
+        const TempFolder folder;
         const UseDevice use(device);
         LanguageTraining job = job_in(folder, config);
-        job.precision = dtype;
-        job.no_graphs = no_graphs;
+        job.run.precision = dtype;
+        job.run.no_graphs = no_graphs;
         return score(train_language_model(job), corpus).loss();
       };
       const double captured = trained_on(default_device(), false);

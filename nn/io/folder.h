@@ -1,0 +1,21 @@
+// Looking after a folder's files. Every failure throws an Error with the name and the reason.
+#pragma once
+
+#include <weft/nn/io/file.h>
+
+#include <filesystem>
+#include <vector>
+
+namespace weft {
+
+/// None if there is no such folder.
+std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+/// It need not exist.
+void remove_file(const std::filesystem::path& path);
+void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);
+
+/// Makes the folder, and clears away what a killed run was writing there. The lock that it returns
+/// keeps other runs out.
+File claim_folder(const std::filesystem::path& folder);
+
+}  // namespace weft

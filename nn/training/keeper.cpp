@@ -1,0 +1,63 @@
+#include <weft/core/check.h>
+#include <weft/nn/io/folder.h>
+#include <weft/core/log.h>
+#include <weft/nn/distributed/turns.h>
+#include <weft/nn/training/keeper.h>
+
+namespace weft {
+
+namespace fs = std::filesystem;
+
+Keeper::Keeper(Optimizer optimizer, const TrainOptions& options)
+    : optimizer_(std::move(optimizer)), options_(options) {
+  WEFT_CHECK(options.checkpoints.keep >= 1, "train: at least 1 checkpoint must be kept, not {}",
+             options.checkpoints.keep);
+  options_.checkpoints.settings["the optimiser"] = optimizer_.description();
+}
+
+RunPosition Keeper::resume(int64_t batches) {
+  const fs::path& folder = options_.checkpoints.folder;
+  if (folder.empty()) return RunPosition::of(batches, options_, {});
+  std::optional<Checkpoint> checkpoint;
+  first_then_others(options_.ranks, [&] {
+    if (options_.ranks.is_first()) lock_.emplace(claim_folder(folder));
+    checkpoint = Checkpoint::newest(folder);
+  });
+  const RunPosition at = RunPosition::of(batches, options_, checkpoint);
+  WEFT_CHECK(options_.ranks.from_first(std::to_string(at.step)) == std::to_string(at.step),
+             "rank {} does not see the first rank's checkpoint in {}: they must share the folder",
+             options_.ranks.index(), folder.string());
+  if (!checkpoint) return at;
+
+  const std::string changed = differences(*checkpoint, options_);
+  WEFT_CHECK(changed.empty(), "cannot resume {}: {}", checkpoint->name(), changed);
+  for (const auto& [section, tensors] : live_tensors()) checkpoint->read_into(tensors, section);
+  optimizer_.params().masters();  // passes the change on to 16-bit parameters
+  optimizer_.restore(checkpoint->tensors("optimizer"));
+  log_info(fmt::format("resuming after step {} of {}", at.step, at.last_step));
+  save_model_if_due(at);
+  return at;
+}
+
+void Keeper::save(const RunPosition& at) const {
+  // The checkpoint goes first: the model can be made again from it, if the run ends in between.
+  if (lock_) {
+    Checkpoint::Contents contents{live_tensors(), at.stored(options_)};
+    contents.tensors["optimizer"] = optimizer_.state();
+    Checkpoint::save(options_.checkpoints.folder, at.step, contents, options_.checkpoints.keep);
+  }
+  save_model_if_due(at);
+}
+
+std::map<std::string, NamedTensors> Keeper::live_tensors() const {
+  return {{"weights", optimizer_.params().masters()},
+          {"average", options_.average ? options_.average->state() : NamedTensors()},
+          {"tensors", options_.checkpoints.tensors}};
+}
+
+void Keeper::save_model_if_due(const RunPosition& at) const {
+  const bool is_due = at.best_step == 0 || at.best_step == at.step;
+  if (is_due && options_.save_model && options_.ranks.is_first()) options_.save_model();
+}
+
+}  // namespace weft

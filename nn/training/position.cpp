@@ -1,0 +1,105 @@
+#include <fmt/ranges.h>
+#include <weft/core/check.h>
+#include <weft/nn/training/position.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+namespace weft {
+namespace {
+
+template <class Position, class Visit>
+void for_each_field(Position& at, const Visit& visit) {
+  visit("batches", at.batches);
+  visit("accumulate", at.accumulate);
+  visit("last_step", at.last_step);
+  visit("step", at.step);
+  visit("epoch_loss", at.in_epoch.sum);
+  visit("epoch_tokens", at.in_epoch.tokens);
+  visit("unlogged_loss", at.since_logged.sum);
+  visit("unlogged_tokens", at.since_logged.tokens);
+  visit("skipped_in_a_row", at.skipped_in_a_row);
+  visit("best_step", at.best_step);
+  visit("best_score", at.best_score);
+  visit("validations_since_gain", at.validations_since_gain);
+}
+
+RunPosition position_in(const Checkpoint& checkpoint) {
+  Metadata fields = checkpoint.metadata("position");
+  RunPosition at;
+  for_each_field(at, [&](const char* name, auto& value) {
+    const std::string& text = fields[name];
+    WEFT_CHECK(std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc(),
+               "{} does not hold a run's {}", checkpoint.name(), name);
+  });
+  return at;
+}
+
+int64_t last_step_of(const RunPosition& at, const TrainOptions& options) {
+  WEFT_CHECK(at.batches > 0, "train: there are no batches");
+  WEFT_CHECK(at.accumulate > 0, "train: a step cannot take {} batches", at.accumulate);
+  WEFT_CHECK(options.epochs >= 0 && options.steps >= 0 && (options.epochs > 0 || options.steps > 0),
+             "train: needs a number of epochs or of steps, not {} and {}", options.epochs,
+             options.steps);
+  if (options.epochs == 0) return options.steps;
+  const int64_t by_epochs =
+      std::min(options.epochs, INT64_MAX / at.steps_in_epoch()) * at.steps_in_epoch();
+  return options.steps == 0 ? by_epochs : std::min(options.steps, by_epochs);
+}
+
+Settings settings_of(const TrainOptions& options) {
+  Settings settings = options.checkpoints.settings;
+  settings["seed"] = std::to_string(options.seed);
+  settings["valid-every"] = std::to_string(options.validation.every);
+  settings["best-by"] = options.validation.best_by;
+  return settings;
+}
+
+}  // namespace
+
+RunPosition RunPosition::of(int64_t batches, const TrainOptions& options,
+                            const std::optional<Checkpoint>& checkpoint) {
+  RunPosition at{.batches = batches,
+                 .accumulate = options.accumulate != 0 ? options.accumulate : options.ranks.count()};
+  if (checkpoint) {
+    at = position_in(*checkpoint);
+    WEFT_CHECK(at.batches == batches, "cannot resume {}: an epoch had {} batches, and now has {}",
+               checkpoint->name(), at.batches, batches);
+  }
+  at.last_step = last_step_of(at, options);
+  return at;
+}
+
+void RunPosition::note_score(double score, bool higher_is_better) {
+  const bool gains = !std::isnan(score) &&
+                     (best_step == 0 || (higher_is_better ? score > best_score : score < best_score));
+  validations_since_gain = gains ? 0 : validations_since_gain + 1;
+  if (!gains && score != best_score) return;
+  best_step = step;
+  best_score = score;
+}
+
+std::map<std::string, Metadata> RunPosition::stored(const TrainOptions& options) const {
+  Metadata fields;
+  for_each_field(*this,
+                 [&](const char* name, auto value) { fields[name] = fmt::format("{}", value); });
+  return {{"position", fields}, {"settings", settings_of(options)}};
+}
+
+std::string differences(const Checkpoint& checkpoint, const TrainOptions& options) {
+  std::vector<std::string> found;
+  const auto compare = [&](const std::string& name, const auto& before, const auto& now) {
+    if (before != now) found.push_back(fmt::format("{} was {}, and is now {}", name, before, now));
+  };
+  const Settings saved = checkpoint.metadata("settings");
+  for (const auto& [name, value] : settings_of(options))
+    compare(name, saved.contains(name) ? saved.at(name) : "not set", value);
+  const RunPosition at = position_in(checkpoint);
+  if (options.accumulate != 0) compare("accumulate", at.accumulate, options.accumulate);
+  compare("the number of steps, which can only grow,", at.last_step,
+          std::min(at.last_step, last_step_of(at, options)));
+  return fmt::format("{}", fmt::join(found, "; "));
+}
+
+}  // namespace weft
