@@ -98,8 +98,8 @@ void sgemm(int64_t m, int64_t n, int64_t k, const MatrixInput& a, const MatrixIn
   // oneDNN would start a team of its own, outside Weft's thread count and floating-point mode.
   const TeamSize alone(1);
   // sgemm takes a buffer for all of b's columns from malloc, which keeps many such buffers
-  // resident. A block of them also stays in the cache.
-  constexpr int64_t most_columns = 480;
+  // resident. But it packs all of a again for each block, so they cannot be much narrower.
+  constexpr int64_t most_columns = 1536;
   const int64_t blocks = (n + most_columns - 1) / most_columns;
   for (int64_t block = 0; block < blocks; ++block) {
     const Range columns = split(n, blocks, block, 48);
