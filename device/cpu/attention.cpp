@@ -47,7 +47,7 @@ class Head {
       through_softmax(ds);
       if (args.dmask != nullptr) {
         T* dmask = as<T>(args.dmask, (index * p_.queries + first_) * p_.keys);
-        copy_matrix<T>(count_, visible_, ds.transposed(), {dmask, p_.keys});
+        transpose_matrix<T>(visible_, count_, ds, {dmask, p_.keys});
       }
       scale(ds);
       TileProduct<T>{count_, p_.depth, visible_, ds.transposed(), of_head(p_.k), of_tile(args.dq)}
@@ -100,7 +100,7 @@ class Head {
                         Matrix<T> result) const {
     const Matrix<T> columns{scratch_.data() + 2 * p_.keys * tile_queries, width_};
     if (count_ < width_) std::fill_n(columns.data, depth * width_, T(0));
-    copy_matrix<T>(count_, depth, {per_query.data, per_query.row_step}, columns.transposed());
+    transpose_matrix<T>(count_, depth, per_query, columns);
     TileProduct<T>{visible_, width_, depth, per_key, columns, result}.run();
   }
 

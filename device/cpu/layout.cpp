@@ -4,6 +4,7 @@
 
 #include <weft/device/cpu/convert-inl.h>
 #include <weft/device/cpu/strided_loop.h>
+#include <weft/device/cpu/transpose-inl.h>
 
 #include <numeric>
 
@@ -21,34 +22,6 @@ void convert(const CopyArgs& args) {
       .for_each_run(copy_run, Denormals::Keep);
 }
 
-/// Squares of this side are read and written as whole cache lines.
-constexpr int64_t side = 16;
-
-/// to[column][row] = from[row][column], for at most `side` columns.
-template <class T>
-void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step, int64_t rows,
-                     int64_t columns) {
-  int64_t row = 0;
-  for (; columns == side && row + side <= rows; row += side) {
-    // Interleaving its halves log2(side) times transposes a square.
-    T square[2][side * side];
-    for (int64_t i = 0; i < side; ++i)
-      std::copy_n(from + (row + i) * from_step, side, square[0] + i * side);
-    for (int pass = 0; pass < 4; ++pass) {
-      const T* halves = square[pass % 2];
-      for_lanes<T>(side * side / 2, [&](auto lanes) WEFT_INLINED {
-        hn::StoreInterleaved2(lanes.load(halves).raw, lanes.load(halves + side * side / 2).raw,
-                              hn::ScalableTag<T>(), square[1 - pass % 2] + 2 * lanes.at);
-      });
-    }
-    for (int64_t i = 0; i < side; ++i)
-      std::copy_n(square[0] + i * side, side, to + i * to_step + row);
-  }
-  for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t i = row; i < rows; ++i) to[column * to_step + i] = from[i * from_step + column];
-  }
-}
-
 /// For a copy whose source is adjacent along axis `read`, and whose destination along the last.
 template <class T>
 void transpose(const CopyArgs& args, int read) {
@@ -57,17 +30,17 @@ void transpose(const CopyArgs& args, int read) {
                              {&args.from.strides, &args.to.strides});
   const int64_t rows = args.shape[last];
   const int64_t columns = args.shape[read];
-  const int64_t strips = (columns + side - 1) / side;
+  const int64_t strips = (columns + square_side - 1) / square_side;
   const auto copy_strips = [&](Range range) {
     for (int64_t strip = range.begin; strip < range.end; ++strip) {
       const auto [from, to] = planes.offsets(strip / strips);
-      const int64_t column = strip % strips * side;
+      const int64_t column = strip % strips * square_side;
       transpose_strip(as<T>(args.from.data, from + column), args.from.strides[last],
                       as<T>(args.to.data, to + column * args.to.strides[read]),
-                      args.to.strides[read], rows, std::min(side, columns - column));
+                      args.to.strides[read], rows, std::min(square_side, columns - column));
     }
   };
-  parallel_for(args.shape.numel() / (rows * columns) * strips, 2 * side * rows, copy_strips,
+  parallel_for(args.shape.numel() / (rows * columns) * strips, 2 * square_side * rows, copy_strips,
                Denormals::Keep);
 }
 
@@ -75,11 +48,11 @@ void transpose(const CopyArgs& args, int read) {
 int transposed_axis(const CopyArgs& args) {
   const int last = args.shape.rank() - 1;
   if (last < 1 || args.from_dtype != args.to_dtype || size_of(args.to_dtype) < 4 ||
-      args.shape.numel() == 0 || args.shape[last] < side || args.to.strides[last] != 1 ||
+      args.shape.numel() == 0 || args.shape[last] < square_side || args.to.strides[last] != 1 ||
       args.from.strides[last] <= 1)
     return -1;
   int axis = last - 1;
-  while (axis >= 0 && (args.from.strides[axis] != 1 || args.shape[axis] < side)) --axis;
+  while (axis >= 0 && (args.from.strides[axis] != 1 || args.shape[axis] < square_side)) --axis;
   return axis;
 }
 

@@ -2,9 +2,9 @@
 #define HWY_TARGET_INCLUDE "weft/device/cpu/matmul.cpp"
 #include <hwy/foreach_target.h>
 
+#include <weft/device/cpu/blocked_product-inl.h>
 #include <weft/device/cpu/folds-inl.h>
 #include <weft/device/cpu/onednn.h>
-#include <weft/device/cpu/tile_product-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
@@ -37,6 +37,11 @@ Grid choose_grid(const MatmulArgs& args, int64_t parts) {
     }
   }
   return best;
+}
+
+/// oneDNN is at its best when every side is long, and has kernels for a few rows or columns.
+bool suits_onednn(int64_t m, int64_t n, int64_t k) {
+  return k > 0 && (std::min({m, n, k}) > 256 || std::min(m, n) < 32);
 }
 
 template <class T>
@@ -99,11 +104,10 @@ class Product {
     const MatrixInput b = corner(args_.b, inner.begin, columns.begin);
     T* c = as<T>(to.data, rows.begin * args_.n + columns.begin);
     if constexpr (std::is_same_v<T, float>) {
-      if (k > 0) return sgemm(m, n, k, a, b, c, args_.n, to.accumulate);
+      if (suits_onednn(m, n, k)) return sgemm(m, n, k, a, b, c, args_.n, to.accumulate);
     }
-    const Scratch<T> packed(k * n);
-    copy_matrix<T>(k, n, as_matrix<T>(b), {packed.data(), n});
-    TileProduct<T>{m, n, k, as_matrix<T>(a), {packed.data(), n}, {c, args_.n}, to.accumulate}.run();
+    BlockedProduct<T>::run(
+        {m, n, k, as_matrix<T>(a), as_matrix<T>(b), {c, args_.n}, to.accumulate});
   }
 
   /// Applies the bias and the activation while the block is still in this thread's cache.

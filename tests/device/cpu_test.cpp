@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <random>
 
 #include "support/testing.h"
 
@@ -105,6 +106,31 @@ TEST_CASE("the vector kernels agree with the formulas on scalars") {
     expected.push_back(scalar::unit_interval<double>(bits.block(i / 4, 0).v[i % 4]));
   const RandomScope scope({7, 8, 9});
   check_close(rand({1001}), expected, 0);
+}
+
+TEST_CASE("products of small integers are exact, at every edge of a tile and in every layout") {
+  std::mt19937 random(1);
+  const auto factor = [&](int64_t rows, int64_t columns, DType dtype) {
+    Values values(rows * (columns + 3));
+    for (double& value : values) value = static_cast<double>(random() % 7) - 3;
+    const Tensor x = slice(to(from_values(values, {rows, columns + 3}), dtype), 1, 0, columns);
+    return random() % 2 == 0 ? x : transpose(contiguous(transpose(x)));
+  };
+  for (int64_t round = 0; round < 48; ++round) {
+    Ids sides = {32 + round, 32 + static_cast<int64_t>(random() % 600), 1 + round * 5 % 67};
+    if (round == 0) sides = {530, 270, 260};
+    std::ranges::shuffle(sides, random);
+    const int64_t m = sides[0], n = sides[1], k = sides[2];
+    INFO(m, " ", n, " ", k);
+    const DType dtype = round % 3 == 2 ? DType::F64 : DType::F32;
+    const Tensor a = factor(m, k, dtype), b = factor(k, n, dtype);
+    const Values left = a.to_vector<double>(), right = b.to_vector<double>();
+    Values expected(m * n);
+    for (int64_t i = 0; i < m * n; ++i) {
+      for (int64_t j = 0; j < k; ++j) expected[i] += left[i / n * k + j] * right[j * n + i % n];
+    }
+    CHECK(matmul(a, b).to_vector<double>() == expected);
+  }
 }
 
 TEST_SUITE_END();
