@@ -17,6 +17,10 @@ if(WEFT_BUILD_PROGRAMS)
   endif()
 endif()
 
+if(BUILD_SHARED_LIBS)
+  set_property(TARGET weft-distributed APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
+endif()
+
 get_target_property(WEFT_LIBRARY_TYPE weft TYPE)
 set(config_dir "${CMAKE_INSTALL_LIBDIR}/cmake/weft")
 install(EXPORT weftTargets NAMESPACE weft:: DESTINATION "${config_dir}")

@@ -13,4 +13,7 @@ if(NOT BUILD_SHARED_LIBS)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS
     ", pkg-config, libdnnl-dev, libhwy-dev, libspdlog-dev, libsentencepiece-dev, libpcre2-dev")
 endif()
+if(WEFT_HAS_MPI)
+  set(CPACK_DEBIAN_PACKAGE_SUGGESTS "openmpi-bin, libopenmpi-dev")
+endif()
 include(CPack)

@@ -6,6 +6,7 @@
 #include <weft/nn/distributed/transport.h>
 
 #include <algorithm>
+#include <mutex>
 #include <unordered_map>
 
 namespace weft {
@@ -17,22 +18,46 @@ int64_t aligned(int64_t offset) {
   return (offset + unit - 1) / unit * unit;
 }
 
+/// Passes events on one at a time, and none once closed: a sum may outlast a step that throws.
+class Trace {
+ public:
+  explicit Trace(std::function<void(const ExchangeEvent&)> receiver)
+      : receiver_(std::move(receiver)) {}
+
+  void tell(const ExchangeEvent& event) {
+    const std::scoped_lock lock(mutex_);
+    if (receiver_) receiver_(event);
+  }
+  void close() {
+    const std::scoped_lock lock(mutex_);
+    receiver_ = nullptr;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::function<void(const ExchangeEvent&)> receiver_;
+};
+
 /// One step's exchange. The ranks agree on its buckets as backward begins, from this step's graphs
 /// alone. So they follow the order in which gradients are finished, and a resumed run has the same.
 class Round final : LeafListener {
  public:
   Round(const Ranks& ranks, const Params& params, const ExchangeOptions& options)
-      : ranks_(ranks), options_(options), stored_(params.root().options()) {
+      : ranks_(ranks),
+        bucket_bytes_(options.bucket_bytes),
+        trace_(std::make_shared<Trace>(options.trace)),
+        stored_(params.root().options()) {
     stored_.dtype = compute_dtype(stored_.dtype);
     for (const auto& [name, parameter] : params.named()) {
       index_of_[parameter.identity()] = entries_.size();
       entries_.push_back({name, parameter});
     }
   }
+  ~Round() override { trace_->close(); }
 
   void run(const std::function<void()>& last_backward) {
     last_backward();
-    if (options_.trace) options_.trace({ExchangeEvent::Kind::BackwardEnded});
+    trace_->tell({ExchangeEvent::Kind::BackwardEnded});
     if (!is_planned_) plan();
     while (started_ < buckets_.size()) start_next();
 
@@ -110,7 +135,7 @@ class Round final : LeafListener {
   void plan() {
     is_planned_ = true;
     const std::vector<Entry*> order = agreed_order();
-    std::size_t limit = options_.bucket_bytes;
+    std::size_t limit = bucket_bytes_;
     if (limit == 0) {
       for (const Entry* entry : order) limit += bytes_of(entry->parameter.numel());
       limit = std::clamp<std::size_t>(limit / 8, 1 << 20, 32 << 20);
@@ -146,18 +171,18 @@ class Round final : LeafListener {
   void start_next() {
     const std::size_t bucket = started_++;
     const Tensor values = gather(buckets_[bucket]);
-    const auto tell = [trace = options_.trace, bucket,
-                       bytes = bytes_of(values.numel())](ExchangeEvent::Kind kind) {
-      if (trace) trace({kind, bucket, bytes});
-    };
-    tell(ExchangeEvent::Kind::Started);
-    ranks_.transport().start_sum(values, [tell] { tell(ExchangeEvent::Kind::Summed); });
+    const std::size_t bytes = bytes_of(values.numel());
+    trace_->tell({ExchangeEvent::Kind::Started, bucket, bytes});
+    ranks_.transport().start_sum(values, [trace = trace_, bucket, bytes] {
+      trace->tell({ExchangeEvent::Kind::Summed, bucket, bytes});
+    });
   }
 
   std::size_t bytes_of(int64_t numel) const { return numel * size_of(stored_.dtype); }
 
   const Ranks& ranks_;
-  const ExchangeOptions& options_;
+  std::size_t bucket_bytes_;
+  std::shared_ptr<Trace> trace_;
   TensorOptions stored_;
   std::vector<Entry> entries_;
   std::unordered_map<const void*, std::size_t> index_of_;

@@ -16,6 +16,8 @@ consume() {
   cmake -S "$work/project" -B "$work/build" "$@"
   cmake --build "$work/build"
   diff <("$work/build/consumer") <(echo "tensor([0, 1, 1, 0], shape=[4], i64, cpu) 100")
+  diff <("$work/build/ranks") <(echo "rank 0 of 1")
+  [[ $(ldd "$work/build/consumer") != *libmpi* ]] || fail "weft::weft links MPI"
 }
 
 # test_build FOLDER CMAKE_OPTION...: builds Weft for the CPU there, and runs its suites.
