@@ -25,9 +25,8 @@ std::string cell(double x, double y, double weight) {
                                 ? fmt::format(R"(fill="#0b4a8f" fill-opacity="{}")", shade)
                                 : R"(fill="red")";
   return fmt::format(
-      R"(<rect x="{0}" y="{1}" width="{2}" height="{2}" {3}><title>{4:.3g}</title></rect>)"
-      "\n",
-      x, y, cell_size, paint, weight);
+      R"(<rect x="{0}" y="{1}" width="{2}" height="{2}" {3}><title>{4:.3g}</title></rect>)", x, y,
+      cell_size, paint, weight);
 }
 
 }  // namespace
@@ -58,9 +57,8 @@ std::string heat_map_svg(const Tensor& weights, const std::vector<std::string>& 
       elements += cell(left + column * cell_size, bottom, *value++);
     bottom += cell_size;
   }
-  elements += fmt::format(R"(<path d="M{} {}H{}V{}H{}Z" fill="none" stroke="#999"/>)"
-                          "\n",
-                          left, top, right, bottom, left);
+  elements += fmt::format(R"(<path d="M{} {}H{}V{}H{}Z" fill="none" stroke="#999"/>)", left, top,
+                          right, bottom, left);
   return svg_document(right + gap, bottom + gap, elements);
 }
 
