@@ -1,9 +1,38 @@
+#include <weft/autograd/mode.h>
 #include <weft/core/check.h>
 #include <weft/nn/layers/attention.h>
+#include <weft/ops/choice.h>
 #include <weft/ops/rotary.h>
+#include <weft/ops/softmax.h>
+#include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
 namespace weft {
+namespace {
+
+/// Scores [batch, heads, queries, keys], with -inf where the options let no query look.
+Tensor masked(Tensor scores, const AttentionOptions& options) {
+  const auto keep = [&](const Tensor& allowed) { scores = where(allowed, scores, -INFINITY); };
+  if (const Tensor& mask = options.mask; mask.defined()) {
+    WEFT_CHECK(broadcasts_to(mask.shape(), scores.shape()),
+               "attention: a mask of shape {} does not broadcast to the scores' {}", mask.shape(),
+               scores.shape());
+    if (mask.dtype() == DType::Bool) {
+      keep(mask);
+    } else {
+      scores += mask;
+    }
+  }
+  const int64_t keys = scores.size(3);
+  if (options.causal) keep(key_distances(scores.size(2), keys, scores.device()) <= 0);
+  if (const Tensor& lengths = options.key_lengths; lengths.defined()) {
+    require(lengths >= 0 && lengths <= keys, "attention: a key length is out of range");
+    keep(arange(keys, {.device = scores.device()}) < reshape(lengths, {scores.size(0), 1, 1, 1}));
+  }
+  return scores;
+}
+
+}  // namespace
 
 Tensor split_heads(const Tensor& x, int64_t heads) {
   WEFT_CHECK(x.rank() == 3 && heads > 0 && x.size(2) % heads == 0,
@@ -14,14 +43,35 @@ Tensor split_heads(const Tensor& x, int64_t heads) {
 
 Tensor merge_heads(const Tensor& x) { return flatten(transpose(x, 1, 2), 2); }
 
+std::optional<RelativePositions> MultiheadAttention::make_relative() const {
+  if (reach <= 0) return std::nullopt;
+  return RelativePositions{s / "relative", reach, depth};
+}
+
 KeysValues MultiheadAttention::project(const Tensor& memory) const {
   return {split_heads(k_proj(memory), heads), split_heads(v_proj(memory), heads)};
 }
 
 Tensor MultiheadAttention::attend(const Tensor& x, const KeysValues& memory,
                                   const AttentionOptions& options) const {
-  return out_proj(
-      merge_heads(attention(split_heads(q_proj(x), heads), memory.keys, memory.values, options)));
+  if (!relative && (weight_dropout == 0 || !training())) {
+    return out_proj(
+        merge_heads(attention(split_heads(q_proj(x), heads), memory.keys, memory.values, options)));
+  }
+  const Tensor shares = dropout(weights(x, memory, options), weight_dropout);
+  Tensor result = matmul(shares, memory.values);
+  if (relative) result += relative->result(shares);
+  return out_proj(merge_heads(result));
+}
+
+Tensor MultiheadAttention::weights(const Tensor& x, const KeysValues& memory,
+                                   const AttentionOptions& options) const {
+  // Contiguous, or each of the two products would make a copy of its own.
+  Tensor queries = contiguous(split_heads(q_proj(x), heads));
+  queries *= options.scale.value_or(init::fan_scale(depth));
+  Tensor scores = matmul(queries, transpose(memory.keys));
+  if (relative) scores += relative->scores(queries, scores.size(3));
+  return softmax(masked(scores, options));
 }
 
 Tensor GroupedQueryAttention::operator()(const Tensor& x,

@@ -2,6 +2,7 @@
 
 #include <weft/nn/layers/basic.h>
 #include <weft/nn/layers/key_value_cache.h>
+#include <weft/nn/layers/positions.h>
 #include <weft/ops/attention.h>
 
 namespace weft {
@@ -10,6 +11,12 @@ namespace weft {
 struct MultiheadAttention {
   Scope s;
   int64_t width, heads;
+  /// With this while training, or with relative positions, the weights of every query for every key
+  /// are held in memory, which is slower.
+  double weight_dropout = 0;
+  /// Of the RelativePositions that the heads share; 0 for none.
+  int64_t reach = 0;
+  int64_t depth = width / std::max<int64_t>(heads, 1);
   Linear q_proj{s / "q_proj", width, width};
   Linear k_proj{s / "k_proj", width, width};
   Linear v_proj{s / "v_proj", width, width};
@@ -17,15 +24,22 @@ struct MultiheadAttention {
   std::string in_proj_weight =
       s.pack("in_proj_weight", {q_proj.weight, k_proj.weight, v_proj.weight});
   std::string in_proj_bias = s.pack("in_proj_bias", {q_proj.bias, k_proj.bias, v_proj.bias});
+  std::optional<RelativePositions> relative = make_relative();
 
   KeysValues project(const Tensor& memory) const;
   Tensor attend(const Tensor& x, const KeysValues& memory,
                 const AttentionOptions& options = {}) const;
+  /// [batch, heads, queries, keys]: how much `attend` takes of each value, before dropout.
+  Tensor weights(const Tensor& x, const KeysValues& memory,
+                 const AttentionOptions& options = {}) const;
 
   /// Self-attention.
   Tensor operator()(const Tensor& x, const AttentionOptions& options = {}) const {
     return attend(x, project(x), options);
   }
+
+ private:
+  std::optional<RelativePositions> make_relative() const;
 };
 
 struct SelfAttentionOptions {

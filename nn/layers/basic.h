@@ -82,10 +82,12 @@ struct FeedForward {
   Scope s;
   int64_t width, hidden;
   Activation activation = Activation::Relu;
+  /// After the activation.
+  double hidden_dropout = 0;
   Linear up{s / "up", width, hidden, {.activation = activation}};
   Linear down{s / "down", hidden, width};
 
-  Tensor operator()(const Tensor& x) const { return down(up(x)); }
+  Tensor operator()(const Tensor& x) const { return down(dropout(up(x), hidden_dropout)); }
 };
 
 /// Llama's, with its names: SwiGLU by default, and GeGLU with Gelu.

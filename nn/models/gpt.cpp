@@ -5,20 +5,22 @@
 namespace weft {
 namespace {
 
-/// `packed` is [batch, positions, 3, heads, depth].
-Tensor attend_causally(const Tensor& packed, KeyValueCache* past) {
-  if (past == nullptr) return packed_attention(packed, {.causal = true});
-  const auto part = [&](int index) { return transpose(select(packed, 2, index), 1, 2); };
-  const KeysValues& memory = past->append({part(1), part(2)});
-  return attention(part(0), memory.keys, memory.values, {.causal = true});
+/// `projected` is [batch, positions, 3 * width]: queries, keys and values.
+Tensor attend_causally(const Tensor& projected, int64_t heads, KeyValueCache* past) {
+  if (past == nullptr) {
+    return packed_attention(
+        reshape(projected, {projected.size(0), projected.size(1), 3, heads, -1}), {.causal = true});
+  }
+  const Tensors qkv = split(split_heads(projected, 3 * heads), heads, 1);
+  const KeysValues& memory = past->append({qkv[1], qkv[2]});
+  return attention(qkv[0], memory.keys, memory.values, {.causal = true});
 }
 
 }  // namespace
 
 Tensor GptBlock::operator()(Tensor x, KeyValueCache* past) const {
-  const Tensor packed =
-      reshape(attention_in(attention_norm(x)), {x.size(0), x.size(1), 3, config.heads, -1});
-  x = dropout_add(attention_out(merge_heads(attend_causally(packed, past))), x, config.dropout);
+  const Tensor attended = attend_causally(attention_in(attention_norm(x)), config.heads, past);
+  x = dropout_add(attention_out(merge_heads(attended)), x, config.dropout);
   return dropout_add(down(up(feed_norm(x))), x, config.dropout);
 }
 

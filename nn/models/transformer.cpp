@@ -1,5 +1,6 @@
 #include <weft/core/check.h>
 #include <weft/nn/models/transformer.h>
+#include <weft/ops/join.h>
 #include <weft/ops/loss.h>
 #include <weft/ops/view.h>
 
@@ -14,31 +15,69 @@ Tensor embed_at(const Transformer& model, const Tensor& ids, int64_t first_posit
   const int64_t end = first_position + ids.size(1);
   WEFT_CHECK(end <= config.max_positions, "Transformer: {} positions are more than its {}", end,
              config.max_positions);
-  const Tensor words = model.embed(ids) * std::sqrt(static_cast<double>(config.width));
-  return dropout(words + slice(model.positions, 0, first_position, end), config.dropout);
+  Tensor x = model.embed(ids) * std::sqrt(static_cast<double>(config.width));
+  if (model.positions.defined()) x += slice(model.positions, 0, first_position, end);
+  return dropout(x, config.dropout);
+}
+
+/// x plus the block's output, with the norm before the block or after the sum.
+Tensor residual(const TransformerConfig& config, const LayerNorm& norm, const Tensor& x,
+                const auto& block) {
+  if (config.post_norm) return norm(dropout_add(block(x), x, config.dropout));
+  return dropout_add(block(norm(x)), x, config.dropout);
 }
 
 }  // namespace
 
+TransformerConfig TransformerConfig::with(const Dropouts& dropouts) const {
+  TransformerConfig config = *this;
+  config.dropout = dropouts.residual;
+  config.attention_dropout = dropouts.attention;
+  config.activation_dropout = dropouts.activation;
+  return config;
+}
+
 Tensor EncoderLayer::operator()(Tensor x, const Tensor& lengths) const {
-  x = dropout_add(self_attention(self_norm(x), {.key_lengths = lengths}), x, config.dropout);
-  return dropout_add(feed_forward(feed_norm(x)), x, config.dropout);
+  const auto look_around = [&](const Tensor& y) {
+    return self_attention(y, {.key_lengths = lengths});
+  };
+  x = residual(config, self_norm, x, look_around);
+  return residual(config, feed_norm, x, feed_forward);
 }
 
 Tensor DecoderLayer::operator()(Tensor x, Context& context, const Tensor& source_lengths) const {
-  const Tensor normed = self_norm(x);
-  const KeysValues& past = context.past.append(self_attention.project(normed));
-  x = dropout_add(self_attention.attend(normed, past, {.causal = true}), x, config.dropout);
-  x = dropout_add(
-      cross_attention.attend(cross_norm(x), context.source, {.key_lengths = source_lengths}), x,
-      config.dropout);
-  return dropout_add(feed_forward(feed_norm(x)), x, config.dropout);
+  const auto look_back = [&](const Tensor& y) {
+    const KeysValues& past = context.past.append(self_attention.project(y));
+    return self_attention.attend(y, past, {.causal = true});
+  };
+  const auto look_at_source = [&](const Tensor& y) {
+    const AttentionOptions unpadded{.key_lengths = source_lengths};
+    if (context.source_weights != nullptr)
+      *context.source_weights = cross_attention.weights(y, context.source, unpadded);
+    return cross_attention.attend(y, context.source, unpadded);
+  };
+  x = residual(config, self_norm, x, look_back);
+  x = residual(config, cross_norm, x, look_at_source);
+  return residual(config, feed_norm, x, feed_forward);
+}
+
+Sequential Transformer::final_norm(std::string_view stack) const {
+  if (config.post_norm) return {};
+  return {LayerNorm{s / stack / "norm", config.width}};
 }
 
 Tensor Transformer::loss(const PairBatch& batch, double smoothing) const {
   State state = start(batch.source);
   return linear_cross_entropy(decode(state, batch.target), embed.weight, batch.gold,
                               {.smoothing = smoothing});
+}
+
+Tensor Transformer::source_attention(const PaddedIds& source, const Tensor& target) const {
+  State state = start(source);
+  Tensors weights(decoder.size());
+  for (std::size_t i = 0; i < decoder.size(); ++i) state.layers[i].source_weights = &weights[i];
+  decode(state, target);
+  return stack(weights);
 }
 
 Transformer::State Transformer::start(const PaddedIds& source) const {

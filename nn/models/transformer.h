@@ -1,5 +1,4 @@
-// The encoder-decoder Transformer: pre-norm, with sinusoidal positions and one embedding for the
-// source, the target and the output.
+// The encoder-decoder Transformer, with one embedding for the source, the target and the output.
 #pragma once
 
 #include <weft/nn/data/batch.h>
@@ -11,6 +10,11 @@
 
 namespace weft {
 
+/// A TransformerConfig's three probabilities, which can change between one training and the next.
+struct Dropouts {
+  double residual = 0, attention = 0, activation = 0;
+};
+
 struct TransformerConfig {
   int64_t vocab = 8000;
   int64_t width = 128;
@@ -19,17 +23,31 @@ struct TransformerConfig {
   int64_t encoder_layers = 4;
   int64_t decoder_layers = 4;
   int64_t max_positions = 1024;
+  /// A norm after each residual sum, as Vaswani et al. (2017) have it, in place of one before each
+  /// block and one at the end of each stack.
+  bool post_norm = false;
+  /// The reach of RelativePositions in every self-attention, in place of sinusoids; 0 for those.
+  int64_t relative_positions = 0;
   /// On the embeddings and on each block's output.
   double dropout = 0.1;
+  /// On every attention's weights.
+  double attention_dropout = 0;
+  /// On the feed-forward blocks' hidden values.
+  double activation_dropout = 0;
+
+  Dropouts dropouts() const { return {dropout, attention_dropout, activation_dropout}; }
+  TransformerConfig with(const Dropouts& dropouts) const;
 };
 
 struct EncoderLayer {
   Scope s;
   TransformerConfig config;
   LayerNorm self_norm{s / "self_attention" / "norm", config.width};
-  MultiheadAttention self_attention{s / "self_attention", config.width, config.heads};
+  MultiheadAttention self_attention{s / "self_attention", config.width, config.heads,
+                                    config.attention_dropout, config.relative_positions};
   LayerNorm feed_norm{s / "feed_forward" / "norm", config.width};
-  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward};
+  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward, Activation::Relu,
+                           config.activation_dropout};
 
   Tensor operator()(Tensor x, const Tensor& lengths) const;
 };
@@ -39,16 +57,21 @@ struct DecoderLayer {
   struct Context {
     KeysValues source{};
     KeyValueCache past{};
+    /// If given, it gets the weights of the attention to the source.
+    Tensor* source_weights = nullptr;
   };
 
   Scope s;
   TransformerConfig config;
   LayerNorm self_norm{s / "self_attention" / "norm", config.width};
-  MultiheadAttention self_attention{s / "self_attention", config.width, config.heads};
+  MultiheadAttention self_attention{s / "self_attention", config.width, config.heads,
+                                    config.attention_dropout, config.relative_positions};
   LayerNorm cross_norm{s / "cross_attention" / "norm", config.width};
-  MultiheadAttention cross_attention{s / "cross_attention", config.width, config.heads};
+  MultiheadAttention cross_attention{s / "cross_attention", config.width, config.heads,
+                                     config.attention_dropout};
   LayerNorm feed_norm{s / "feed_forward" / "norm", config.width};
-  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward};
+  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward, Activation::Relu,
+                           config.activation_dropout};
 
   /// Adds x's positions to the context's past.
   Tensor operator()(Tensor x, Context& context, const Tensor& source_lengths) const;
@@ -66,16 +89,21 @@ struct Transformer {
   Scope s;
   TransformerConfig config;
   Embedding embed{s / "embed", config.vocab, config.width};
-  Tensor positions = sinusoidal_positions(config.max_positions, config.width, s.options());
+  Tensor positions = config.relative_positions > 0
+                         ? Tensor()
+                         : sinusoidal_positions(config.max_positions, config.width, s.options());
   std::vector<EncoderLayer> encoder =
       repeat<EncoderLayer>(s / "encoder" / "layers", config.encoder_layers, config);
-  LayerNorm encoder_norm{s / "encoder" / "norm", config.width};
+  Sequential encoder_norm = final_norm("encoder");
   std::vector<DecoderLayer> decoder =
       repeat<DecoderLayer>(s / "decoder" / "layers", config.decoder_layers, config);
-  LayerNorm decoder_norm{s / "decoder" / "norm", config.width};
+  Sequential decoder_norm = final_norm("decoder");
 
   /// The mean cross-entropy of a target token.
   Tensor loss(const PairBatch& batch, double smoothing = 0) const;
+  /// [layers, batch, heads, target positions, source positions]: where the decoder looks from each
+  /// of its inputs `target` [batch, positions].
+  Tensor source_attention(const PaddedIds& source, const Tensor& target) const;
 
   /// Runs the encoder.
   State start(const PaddedIds& source) const;
@@ -85,6 +113,9 @@ struct Transformer {
   Tensor step(State& state, const Tensor& tokens) const;
   /// Makes row i continue what row `parents[i]` was.
   static void reorder(State& state, std::span<const int64_t> parents);
+
+ private:
+  Sequential final_norm(std::string_view stack) const;
 };
 
 }  // namespace weft

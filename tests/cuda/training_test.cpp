@@ -67,6 +67,8 @@ TEST_CASE("a translator trained on a GPU in bf16 translates alike on both device
   job.valid_source = job.valid_target = job.source;
   job.recipe.model = small;
   job.recipe.model.vocab = 300;
+  job.recipe.model.relative_positions = 2;
+  job.recipe.model.attention_dropout = 0.1;
   job.recipe.epochs = 3;
   train_translator(job);
   const auto translated_on = [&](Device device) {

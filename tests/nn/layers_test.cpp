@@ -47,6 +47,24 @@ TEST_CASE("cached attention gives what the whole sequence does") {
   }
 }
 
+TEST_CASE("attention's weights are those that the fused kernel uses, under every mask") {
+  const MultiheadAttention layer{Params().root(), 6, 2};
+  const Tensor x = randn({3, 4, 6});
+  const KeysValues memory = layer.project(randn({3, 5, 6}));
+  for (const AttentionOptions& options :
+       std::vector<AttentionOptions>{{.causal = true},
+                                     {.key_lengths = ids({5, 0, 2})},
+                                     {.mask = randn({4, 5}) > 0},
+                                     {true, ids({3, 5, 1}), randn({2, 1, 5}), 0.9}}) {
+    check_close(
+        layer.out_proj(merge_heads(matmul(layer.weights(x, memory, options), memory.values))),
+        layer.attend(x, memory, options).to_vector<double>());
+  }
+  check_error([&] { layer.weights(x, memory, {.mask = zeros({2, 3, 2, 4, 5})}); },
+              {"mask", "[3, 2, 4, 5]"});
+  check_error([&] { layer.weights(x, memory, {.key_lengths = ids({1, 6, 1})}); }, {"key length"});
+}
+
 TEST_CASE("copies of a cache part ways, and it reorders and forgets") {
   const NoGrad no_grad;
   const auto step = [](double first, double second) {

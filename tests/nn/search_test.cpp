@@ -44,16 +44,6 @@ double exhaustive(const Scripted& decoder, Ids prefix, double so_far, int64_t li
   return best;
 }
 
-Transformer random_transformer() {
-  return {Params({.seed = 3}).root(),
-          {.vocab = 9,
-           .width = 16,
-           .feed_forward = 32,
-           .heads = 2,
-           .encoder_layers = 2,
-           .decoder_layers = 2}};
-}
-
 }  // namespace
 
 TEST_SUITE_BEGIN("nn");
@@ -100,7 +90,16 @@ TEST_CASE("a wide beam equals exhaustive search") {
 }
 
 TEST_CASE("cached search scores as the uncached model does, alone or in a batch") {
-  const Transformer model = random_transformer();
+  TransformerConfig config{.vocab = 9,
+                           .width = 16,
+                           .feed_forward = 32,
+                           .heads = 2,
+                           .encoder_layers = 2,
+                           .decoder_layers = 2};
+  SUBCASE("pre-norm, with sinusoids") {}
+  SUBCASE("post-norm") { config.post_norm = true; }
+  SUBCASE("relative positions") { config.relative_positions = 2; }
+  const Transformer model{Params({.seed = 3}).root(), config};
   const std::vector<Ids> sources = {{3, 4}, {5, 6, 7, 8, 3, 4, 5, 6, 7, 8}};
   const auto together = beam_search(model, pad_sources(sources), {6, 12});
   const Inference inference;

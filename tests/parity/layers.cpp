@@ -45,6 +45,30 @@ Function grouped(const GroupedQueryAttention& layer, double base, const Ids& pie
   };
 }
 
+/// Of a PairBatch's tensors: the loss, then the attention to the source. It leaves the thread's
+/// random numbers where they were, so that Dropout layers can then give PyTorch the same masks.
+Function transformer(const Scope& s, const Json& o) {
+  const Transformer model{s,
+                          {.vocab = o.at("vocab"),
+                           .width = o.at("width"),
+                           .feed_forward = o.at("feed_forward"),
+                           .heads = o.at("heads"),
+                           .encoder_layers = o.at("encoder_layers"),
+                           .decoder_layers = o.at("decoder_layers"),
+                           .post_norm = o.at("post_norm"),
+                           .relative_positions = o.at("relative_positions"),
+                           .dropout = o.at("dropout"),
+                           .attention_dropout = o.at("attention_dropout"),
+                           .activation_dropout = o.at("activation_dropout")}};
+  return [=](const Arguments& a) {
+    const PairBatch batch{{a.at(0).tensor, a.at(1).tensor}, a.at(2).tensor, a.at(3).tensor, 0};
+    const RandomScope random = RandomScope::repeating(random_state(Device::cpu()));
+    const Tensor loss = model.loss(batch, 0.1);
+    const Inference inference;
+    return Tensors{loss, model.source_attention(batch.source, batch.target)};
+  };
+}
+
 }  // namespace
 
 Function make_layer(const Scope& s, const Json& description) {
@@ -68,6 +92,7 @@ Function make_layer(const Scope& s, const Json& description) {
   if (name == "Linear") return unary(Linear{s, n[0], n[1], {bias}});
   if (name == "LayerNorm") return unary(LayerNorm{s, n[0], o.value("eps", 1e-5)});
   if (name == "RMSNorm") return unary(RMSNorm{s, n[0], o.at("eps")});
+  if (name == "Dropout") return unary(Dropout{o.at("p")});
   if (name == "Embedding") return unary(Embedding{s, n[0], n[1]});
   if (name == "Conv1d") return unary(Conv1d{s, n[0], n[1], n[2], conv, bias});
   if (name == "FeedForward") return unary(FeedForward{s, n[0], n[1], activation()});
@@ -83,6 +108,7 @@ Function make_layer(const Scope& s, const Json& description) {
   }
   if (name == "LSTM") return recurrent(LSTM(s, n[0], n[1], stacked));
   if (name == "GRU") return recurrent(GRU(s, n[0], n[1], stacked));
+  if (name == "Transformer") return transformer(s, o);
   throw Error("no layer is named " + name);
 }
 
