@@ -21,9 +21,9 @@ struct TranslationModel {
   /// Untrained. The vocabulary's size replaces the config's.
   static TranslationModel create(const Vocabulary& vocabulary, TransformerConfig config,
                                  const ParamsOptions& options = {});
-  /// `dropout` matters only for further training.
+  /// `dropouts` matter only for further training.
   static TranslationModel open(const std::filesystem::path& folder,
-                               Device device = default_device(), double dropout = 0,
+                               Device device = default_device(), const Dropouts& dropouts = {},
                                DType dtype = DType::F32);
   /// Into a folder that exists.
   void save(const std::filesystem::path& folder) const;

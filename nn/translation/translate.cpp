@@ -86,6 +86,7 @@ std::vector<Translation> translate(const TranslationModel& model,
     translation.in_parts = !translation.text.empty();
     if (translation.in_parts) translation.text += ' ';
     translation.text += model.vocabulary.decode(best[i].ids);
+    translation.ids.insert(translation.ids.end(), best[i].ids.begin(), best[i].ids.end());
     translation.unfinished = translation.unfinished || !best[i].ended;
   }
   return translations;

@@ -16,6 +16,8 @@ struct TranslateOptions {
 
 struct Translation {
   std::string text{};
+  /// The subwords that the model chose, which need not be those that the text encodes to.
+  Ids ids{};
   /// The source was longer than max_sentence_length, and was translated in parts.
   bool in_parts = false;
   /// The model had not finished at the length limit: twice the source's subwords, plus 16.
