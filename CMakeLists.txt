@@ -65,7 +65,7 @@ function(weft_library_settings target)
   target_link_libraries(${target}
     PUBLIC fmt::fmt
     PRIVATE spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
-            PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2
+            PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2 ZLIB::ZLIB
             $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endfunction()
 weft_library_settings(weft-common)

@@ -2,6 +2,7 @@
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(weft_highway REQUIRED QUIET IMPORTED_TARGET libhwy-contrib libhwy)
 pkg_check_modules(weft_sentencepiece REQUIRED QUIET IMPORTED_TARGET sentencepiece)

@@ -11,6 +11,7 @@ set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libfmt-dev)
 if(NOT BUILD_SHARED_LIBS)
   string(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS
-    ", pkg-config, libdnnl-dev, libhwy-dev, libspdlog-dev, libsentencepiece-dev, libpcre2-dev")
+    ", pkg-config, libdnnl-dev, libhwy-dev, libspdlog-dev, libsentencepiece-dev, libpcre2-dev"
+    ", zlib1g-dev")
 endif()
 include(CPack)

@@ -59,7 +59,7 @@ struct Translator {
 int main(int argc, char** argv) try {
   const int epochs = argc == 4 ? std::atoi(argv[3]) : 0;
   if (epochs < 1) throw Error("usage: weft-lstm-translator SOURCE TARGET EPOCHS < text");
-  const ParallelText text = ParallelText::read(argv[1], argv[2]);
+  const ParallelText text = ParallelText::read({argv[1], argv[2]});
   std::vector<std::string> lines = text.sources;
   lines.insert(lines.end(), text.targets.begin(), text.targets.end());
   const Vocabulary vocabulary = Vocabulary::train(lines, 8000);

@@ -17,9 +17,12 @@ LineReader::LineReader(File file, std::string encoding, std::size_t line_limit)
   converter_.reset(converter, iconv_close);
 }
 
-void LineReader::reject(std::string_view problem) const {
-  fail("{}, line {}: {}; if the file is not {}, name its encoding with --encoding", file_.name(),
-       lines_read_ + 1, problem, encoding_);
+void LineReader::reject(std::string_view problem) {
+  file_.check_rest();
+  const bool has_mark = undecoded_.starts_with("\xFF\xFE") || undecoded_.starts_with("\xFE\xFF");
+  fail("{}, line {}: {}; if the file is not {}, name its encoding with --encoding{}", name(),
+       lines_read_ + 1, problem, encoding_,
+       has_mark ? " (it looks like UTF-16, a spreadsheet's \"Unicode text\")" : "");
 }
 
 bool LineReader::refill() {
@@ -27,21 +30,20 @@ bool LineReader::refill() {
     reject(fmt::format("byte {:02X} is not valid here", static_cast<unsigned char>(undecoded_[0])));
   }
   if (at_end_) return false;
-  std::string buffer(std::size_t{1} << 16, '\0');
-  const std::size_t count = file_.read_some(buffer);
-  at_end_ = count == 0;
-  undecoded_.append(buffer, 0, count);
+  const std::string bytes = file_.read_some();
+  at_end_ = bytes.empty();
+  undecoded_ += bytes;
 
-  buffer.resize(16 * undecoded_.size());  // more than any encoding's characters grow
+  std::size_t out_left = 16 * undecoded_.size();  // more than any encoding's characters grow
+  const auto buffer = std::make_unique_for_overwrite<char[]>(out_left);
   char* in = undecoded_.data();
-  char* out = buffer.data();
+  char* out = buffer.get();
   std::size_t in_left = undecoded_.size();
-  std::size_t out_left = buffer.size();
   at_bad_bytes_ =
       iconv(converter_.get(), &in, &in_left, &out, &out_left) == SIZE_MAX && errno == EILSEQ;
   undecoded_.erase(0, undecoded_.size() - in_left);
   text_.erase(0, std::exchange(position_, 0));
-  text_.append(buffer.data(), out);
+  text_.append(buffer.get(), out);
   return true;
 }
 
@@ -53,9 +55,11 @@ std::optional<std::string> LineReader::next() {
     end = text_.find('\n', position_ + searched);
   }
   std::string_view line = std::string_view(text_).substr(position_, end - position_);
-  WEFT_CHECK(line.size() <= line_limit_, "{}, line {}: longer than the limit of {} bytes",
-             file_.name(), lines_read_ + 1, line_limit_);
   if (line.find('\0') != std::string_view::npos) reject("text cannot hold a NUL byte");
+  WEFT_CHECK(lines_read_ > 0 || end != std::string::npos || line.find('\r') >= line.size() - 1,
+             "{} ends its lines in CR alone; save it with LF or CRLF", name());
+  WEFT_CHECK(line.size() <= line_limit_, "{}, line {}: longer than the limit of {} bytes", name(),
+             lines_read_ + 1, line_limit_);
   if (!Pattern::is_utf8(line)) reject("a character lies beyond Unicode");  // iconv lets those by
   position_ = end == std::string::npos ? text_.size() : end + 1;
 
@@ -75,6 +79,7 @@ std::vector<std::string> LineReader::rest() {
 }
 
 bool is_blank(std::string_view line) {
+  if (!line.empty() && line[0] > ' ' && line[0] <= '~') return false;  // as most lines are
   static const Pattern visible(R"(\S)");
   return !visible.occurs_in(line) && Pattern::is_utf8(line);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weft/core/dtype.h>
-#include <weft/nn/io/file.h>
+#include <weft/nn/io/gzip.h>
 
 #include <memory>
 #include <optional>
@@ -10,8 +10,9 @@
 
 namespace weft {
 
-/// Reads a text file as lines of UTF-8. Only LF ends a line; a CR before it and a byte-order mark
-/// are dropped. Bytes that the encoding cannot explain are an error that names the line.
+/// Reads a text file, plain or gzip, as lines of UTF-8. Only LF ends a line; a CR before it and a
+/// byte-order mark are dropped. Bytes that the encoding cannot explain are an error that names the
+/// line.
 class LineReader {
  public:
   static constexpr std::size_t max_line_bytes = std::size_t{1} << 20;
@@ -23,13 +24,16 @@ class LineReader {
   std::optional<std::string> next();
   /// The lines not read yet.
   std::vector<std::string> rest();
+  const std::string& name() const { return file_.name(); }
+  /// The number of the last line that was read.
+  int64_t line() const { return lines_read_; }
 
  private:
   /// Decodes more of the file; false at its end.
   bool refill();
-  [[noreturn]] void reject(std::string_view problem) const;
+  [[noreturn]] void reject(std::string_view problem);
 
-  File file_;
+  UnpackingReader file_;
   std::string encoding_;
   std::size_t line_limit_;
   std::shared_ptr<void> converter_;

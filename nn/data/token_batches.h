@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weft/nn/data/batch.h>
+#include <weft/nn/data/encoded_pairs.h>
 
 #include <cstdint>
 #include <vector>
@@ -19,26 +19,48 @@ struct BatchOptions {
   bool bucketed = false;
 };
 
+struct WeightedPairs {
+  EncodedPairs pairs;
+  /// How often an epoch has each pair. With 2.5 it has all of them twice and a half of them, drawn
+  /// anew in each epoch, a third time.
+  double weight = 1;
+
+  /// Throws unless the weight is one that can be used.
+  static void check(double weight);
+};
+
 /// Batches of pairs of similar length, so that little of the work goes on padding.
 class TokenBatches {
  public:
-  explicit TokenBatches(std::vector<IdPair> pairs, const BatchOptions& options = {});
+  explicit TokenBatches(EncodedPairs pairs, const BatchOptions& options = {});
+  /// Each batch draws on all the corpora.
+  static TokenBatches mixed(std::vector<WeightedPairs> corpora, const BatchOptions& options = {});
 
-  /// The same in every epoch.
-  std::size_t size() const { return batches_.size(); }
+  /// The same in every epoch. Where a weight has a fraction, an epoch's draw may fill a few batches
+  /// more or fewer; those are then left out, or made up for by repeating some.
+  std::size_t size() const { return size_; }
   PairBatch operator[](std::size_t index) const;
   /// Deals the pairs out anew and reorders the batches, as a function of the seed and the epoch.
   void shuffle(int64_t epoch);
 
  private:
-  /// With its start or end token, and the bucket's padding.
-  int64_t positions(const Ids& sentence) const;
-  /// What a row counts for against the limit on tokens.
-  int64_t row_cost(const IdPair& pair) const;
+  /// Counts through the corpora, one after another.
+  using PairNumber = std::uint32_t;
+  struct Cut {
+    std::uint32_t start, size;  ///< in order_
+  };
 
-  std::vector<IdPair> pairs_;
+  TokenBatches(const BatchOptions& options, std::vector<WeightedPairs> corpora);
+  /// The corpus that has a pair, and its number there.
+  std::pair<const EncodedPairs&, std::size_t> find(PairNumber number) const;
+  /// With its start or end token, and the bucket's padding.
+  int64_t positions(int64_t length) const;
+
+  std::vector<WeightedPairs> corpora_;
   BatchOptions options_;
-  std::vector<std::vector<std::size_t>> batches_;
+  std::vector<PairNumber> order_;
+  std::vector<Cut> batches_;
+  std::size_t size_;
 };
 
 }  // namespace weft

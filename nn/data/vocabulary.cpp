@@ -1,81 +1,32 @@
 #include <sentencepiece_processor.h>
-#include <sentencepiece_trainer.h>
 #include <weft/core/check.h>
-#include <weft/core/log.h>
-#include <weft/nn/data/text.h>
 #include <weft/nn/data/vocabulary.h>
-
-#include <algorithm>
+#include <weft/nn/io/file.h>
 
 namespace weft {
-namespace {
-
-/// What SentencePiece writes for a space.
-constexpr std::string_view space_mark = "\u2581";
-
-class LineIterator final : public sentencepiece::SentenceIterator {
- public:
-  explicit LineIterator(const std::vector<std::string>& lines) : rest_(lines) {}
-
-  bool done() const override { return rest_.empty(); }
-  void Next() override { rest_ = rest_.subspan(1); }
-  const std::string& value() const override { return rest_.front(); }
-  sentencepiece::util::Status status() const override { return {}; }
-
- private:
-  std::span<const std::string> rest_;
-};
-
-}  // namespace
 
 Vocabulary::Vocabulary(std::string serialized, std::string_view origin)
     : serialized_(std::move(serialized)),
       processor_(std::make_shared<sentencepiece::SentencePieceProcessor>()) {
   WEFT_CHECK(processor_->LoadFromSerializedProto(serialized_).ok(),
              "{} is not a SentencePiece model", origin);
-  WEFT_CHECK(processor_->bos_id() == token::start && processor_->eos_id() == token::end &&
-                 processor_->IsByte(static_cast<int>(byte_id(0))),
-             "{} needs byte fallback, and start and end tokens with ids {} and {}", origin,
-             token::start, token::end);
-}
-
-Vocabulary Vocabulary::train(const std::vector<std::string>& lines, int64_t size, Unit unit) {
-  constexpr std::size_t longest_used = 4192;  // SentencePiece passes over longer lines
-  const auto is_used = [](const std::string& line) {
-    return line.size() <= longest_used && !is_blank(line);
-  };
-  WEFT_CHECK(std::ranges::any_of(lines, is_used),
-             "cannot train a vocabulary: every line is blank or longer than {} bytes",
-             longest_used);
-  LineIterator iterator(lines);
-  std::string model;
-  const bool is_sentence = unit == Unit::Sentence;
-  const auto status = sentencepiece::SentencePieceTrainer::Train(
-      {{"model_type", "bpe"},
-       {"vocab_size", std::to_string(size)},
-       {"hard_vocab_limit", "false"},
-       {"byte_fallback", "true"},
-       {"character_coverage", "0.99995"},
-       {"normalization_rule_name", "identity"},
-       {"remove_extra_whitespaces", "false"},
-       {"add_dummy_prefix", is_sentence ? "true" : "false"},
-       {"allow_whitespace_only_pieces", is_sentence ? "false" : "true"},
-       {"minloglevel", "2"}},
-      &iterator, &model);
-  WEFT_CHECK(status.ok(),
-             "cannot train {} subwords, which must include 259 reserved ones and the text's "
-             "characters: {}",
-             size, status.message());
-  Vocabulary vocabulary(std::move(model), "the trained vocabulary");
-  if (vocabulary.size() < size) {
-    log_info(fmt::format("the text supports only {} of the {} subwords asked for",
-                         vocabulary.size(), size));
-  }
-  return vocabulary;
+  const Ids found = {processor_->unk_id(), processor_->bos_id(), processor_->eos_id()};
+  const Ids needed = {token::unknown, token::start, token::end};
+  WEFT_CHECK(found == needed,
+             "{} has the ids {} for unknown, start and end, but Weft needs {}, as spm_train gives "
+             "them by default",
+             origin, fmt::join(found, ", "), fmt::join(needed, ", "));
+  WEFT_CHECK(processor_->IsByte(static_cast<int>(byte_id(0))),
+             "{} would lose characters that it has no piece for; make it with --byte_fallback",
+             origin);
 }
 
 Vocabulary Vocabulary::open(const std::filesystem::path& path) {
+  constexpr std::size_t limit = std::size_t{256} << 20;
+  check_rereadable(path);
   const File file(path);
+  WEFT_CHECK(file.size() <= limit, "{} is not a SentencePiece model of at most {} MiB", file.name(),
+             limit >> 20);
   return {file.read_at(0, file.size()), file.name()};
 }
 
@@ -95,6 +46,8 @@ std::string Vocabulary::bytes_of(int64_t id) const {
 int64_t Vocabulary::byte_id(unsigned char byte) const {
   return processor_->PieceToId(fmt::format("<0x{:02X}>", byte));
 }
+
+int64_t Vocabulary::space_id() const { return processor_->PieceToId(space_mark); }
 
 bool Vocabulary::starts_word(int64_t id) const {
   return processor_->IdToPiece(static_cast<int>(id)).starts_with(space_mark);

@@ -20,15 +20,22 @@ namespace weft {
 /// piece are spelled in bytes, so decode(encode(text)) is the text.
 class Vocabulary {
  public:
+  /// What SentencePiece writes for a space.
+  static constexpr std::string_view space_mark = "\u2581";
+
   enum class Unit : std::uint8_t {
     Sentence,  ///< its first word gets the same pieces as a word after a space
     Stretch,   ///< of running text: encodings can be joined, and indentation has pieces
   };
 
   /// Learns byte-pair merges. If the lines cannot support `size` pieces, there are fewer, and the
-  /// log says so.
+  /// log says so. Each `reserved` symbol is one piece wherever it stands.
   static Vocabulary train(const std::vector<std::string>& lines, int64_t size,
-                          Unit unit = Unit::Sentence);
+                          Unit unit = Unit::Sentence,
+                          const std::vector<std::string>& reserved = {});
+  /// Throws unless `train` can reserve these symbols.
+  static void check_reserved(const std::vector<std::string>& symbols);
+  /// Any SentencePiece model that has byte fallback and the ids in `token`. It may normalise text.
   static Vocabulary open(const std::filesystem::path& path);
 
   int64_t size() const;
@@ -38,6 +45,8 @@ class Vocabulary {
   std::string bytes_of(int64_t id) const;
   /// The piece for one raw byte.
   int64_t byte_id(unsigned char byte) const;
+  /// The piece for a space by itself.
+  int64_t space_id() const;
   /// Whether the piece comes after a space.
   bool starts_word(int64_t id) const;
   /// The contents of a SentencePiece model file.

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <unistd.h>
 #include <weft/core/check.h>
 #include <weft/nn/io/file.h>
@@ -9,13 +10,23 @@
 #include <utility>
 
 namespace weft {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view partial_ending = ".partial";
+
+fs::path folder_of(const fs::path& path) {
+  return path.has_parent_path() ? path.parent_path() : ".";
+}
+
+}  // namespace
 
 File::File(int descriptor, std::string name) : name_(std::move(name)), descriptor_(descriptor) {
   checked(descriptor, "open");
 }
 
-File::File(const std::filesystem::path& path)
-    : File(open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string()) {}
+File::File(const fs::path& path) : File(open(path.c_str(), O_RDONLY | O_CLOEXEC), path.string()) {}
 
 File File::standard_input() { return {dup(STDIN_FILENO), "standard input"}; }
 
@@ -38,6 +49,16 @@ bool File::is_terminal() const { return isatty(descriptor_) != 0; }
 
 bool File::try_lock() const {
   return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void File::lock() const { TEMP_FAILURE_RETRY(flock(descriptor_, LOCK_EX)); }
+
+std::shared_ptr<const char> File::map() const {
+  const std::size_t length = size();
+  void* const start = mmap(nullptr, length, PROT_READ, MAP_SHARED, descriptor_, 0);
+  checked(start == MAP_FAILED ? -1 : 0, "map");
+  madvise(start, length, MADV_RANDOM);  // reading ahead would push out pages that are needed
+  return {static_cast<const char*>(start), [start, length](const char*) { munmap(start, length); }};
 }
 
 std::size_t File::read_some(std::span<char> buffer) const {
@@ -68,9 +89,8 @@ void File::write(std::string_view bytes) const {
   }
 }
 
-void File::replace(const std::filesystem::path& path,
-                   const std::function<void(const File&)>& write_contents) {
-  const std::string partial = fmt::format("{}.{}.partial", path.string(), gettid());
+void File::replace(const fs::path& path, const std::function<void(const File&)>& write_contents) {
+  const std::string partial = fmt::format("{}.{}{}", path.string(), gettid(), partial_ending);
   const File file(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666),
                   path.string());
   try {
@@ -81,10 +101,30 @@ void File::replace(const std::filesystem::path& path,
     unlink(partial.c_str());
     throw;
   }
+  // The rename must outlast a power cut too. Some file systems cannot sync a folder.
+  const File folder(folder_of(path));
+  if (fsync(folder.descriptor_) != 0 && errno != EINVAL) file.checked(-1, "write");
 }
 
-void File::replace(const std::filesystem::path& path, std::string_view contents) {
+void File::replace(const fs::path& path, std::string_view contents) {
   replace(path, [&](const File& file) { file.write(contents); });
+}
+
+void File::remove_leftovers(const fs::path& path) {
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(path), error)) {
+    const fs::path& other = entry.path();
+    if (other.extension() == partial_ending && other.stem().stem() == path.filename())
+      fs::remove(other, error);
+  }
+}
+
+void check_rereadable(const fs::path& path) {
+  std::error_code error;
+  WEFT_CHECK(!fs::is_other(path, error),
+             "{} is a pipe or a device, but must be read more than once; name a file, which may be "
+             "gzip",
+             path.string());
 }
 
 }  // namespace weft

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,11 +32,17 @@ class File {
   void write(std::string_view bytes) const;
   /// Takes a lock that lasts while this is open. False if someone else holds it.
   bool try_lock() const;
+  /// Waits for that lock.
+  void lock() const;
+  /// All of the file, to be read at random places. It stays when the file is closed or replaced.
+  std::shared_ptr<const char> map() const;
 
   /// Writes beside `path`, syncs and renames, so that a crash or a full disk leaves the old file.
   static void replace(const std::filesystem::path& path,
                       const std::function<void(const File&)>& write_contents);
   static void replace(const std::filesystem::path& path, std::string_view contents);
+  /// Removes what `replace` left when it was killed. No one else may be replacing `path`.
+  static void remove_leftovers(const std::filesystem::path& path);
 
  private:
   File(int descriptor, std::string name);
@@ -44,5 +51,8 @@ class File {
   std::string name_;
   int descriptor_;
 };
+
+/// Throws for a pipe or a terminal, which a second reading would find empty.
+void check_rereadable(const std::filesystem::path& path);
 
 }  // namespace weft

@@ -1,7 +1,6 @@
-#include <weft/core/check.h>
-#include <weft/nn/data/pattern.h>
-#include <weft/nn/data/text.h>
-#include <weft/nn/io/json.h>
+#include <weft/core/log.h>
+#include <weft/nn/data/streaming.h>
+#include <weft/nn/data/token_store.h>
 #include <weft/nn/language/corpus.h>
 
 #include <algorithm>
@@ -10,72 +9,77 @@
 namespace weft {
 namespace {
 
-bool holds_json_lines(const std::filesystem::path& name, std::string_view first_line) {
-  static const Pattern opening(R"(^\s*\{\s*["'])");  // a damaged first line must not pass as text
-  const std::filesystem::path ending = name.extension();
-  return ending == ".jsonl" || ending == ".ndjson" || ending == ".json" ||
-         opening.occurs_in(first_line);
+void add_document(Fingerprint& print, const Document& document) {
+  print.add(document.prompt).add(document.text).add(document.line);
 }
 
-Corpus::Document document_from(std::string_view line, int64_t number) {
-  WEFT_CHECK(!trimmed(line).starts_with('['),
-             "a list, but JSON lines have one object a line; jq -c '.[]' converts a list");
-  Json fields;
-  try {
-    fields = parse_object(line);
-  } catch (const Json::parse_error& error) {
-    const std::string problem = reason(error);  // which counts this line as line 1
-    fail("bad JSON at byte {}{}; for plain text, pass --format text", error.byte,
-         problem.substr(problem.find(':')));
-  }
-  const auto take = [&](const char* key) {
-    WEFT_CHECK(fields.contains(key),
-               R"(no "{}"; a line needs a "text", or a "prompt" and a "completion")", key);
-    WEFT_CHECK(fields[key].is_string(), R"("{}" must be a string, not {})", key,
-               shown(fields[key]));
-    return std::move(fields[key].get_ref<std::string&>());
+Fingerprint& add_format(Fingerprint& print, CorpusFormat format) {
+  return print.add(static_cast<std::uint64_t>(format));
+}
+
+void write_documents(const std::function<void(const VisitDocument&)>& for_each,
+                     const Tokenizer& tokenizer, CorpusFormat format, bool apart,
+                     TokenWriter& writer) {
+  struct Item {
+    Document document;
+    std::vector<std::int32_t> context{}, gold{};
+    UnknownText unknown{};
   };
-  // A table that holds both kinds of line writes null for the keys of the other kind.
-  if (member(fields, "prompt").is_null() && member(fields, "completion").is_null())
-    return {.text = take("text"), .line = number};
-  WEFT_CHECK(member(fields, "text").is_null(),
-             R"(a "text" beside a "prompt" or a "completion"; keep one kind or the other)");
-  return {take("prompt"), take("completion"), number};
+  const auto encode = [&](Item& item, int64_t) {
+    if (!item.document.continues)
+      item.context.assign(tokenizer.prefix().begin(), tokenizer.prefix().end());
+    tokenizer.encode(item.document.prompt, item.unknown, item.context);
+    tokenizer.encode(item.document.text, item.unknown, item.gold);
+    if (format == CorpusFormat::JsonLines)
+      item.gold.push_back(static_cast<std::int32_t>(tokenizer.end_token()));
+  };
+  int64_t gold_tokens = 0;
+  int64_t bytes = 0;
+  UnknownText unknown;
+  const auto write = [&](Item& item) {
+    const bool is_example = apart && !item.document.continues;
+    if (is_example) writer.index.insert(writer.index.end(), {writer.size(), item.document.line});
+    if (item.context.empty() && (is_example || writer.size() == 0))
+      item.context.push_back(static_cast<std::int32_t>(tokenizer.begin_token()));
+    for (std::int32_t& id : item.context) id = ~id;
+    writer.append(item.context);
+    writer.append(item.gold);
+    gold_tokens += std::ssize(item.gold);
+    bytes += std::ssize(item.document.text);
+    if (unknown.count == 0) unknown.first = item.unknown.first;
+    unknown.count += item.unknown.count;
+    unknown.left_out |= item.unknown.left_out;
+  };
+  Pipeline<Item> pipeline(encode, write);
+  for_each([&](Document document) {
+    const std::size_t size = document.prompt.size() + document.text.size();
+    pipeline.add({std::move(document)}, size);
+  });
+  pipeline.flush();
+  writer.notes = {{gold_tokens, bytes, unknown.count, unknown.left_out ? 1 : 0}, unknown.first};
+}
+
+/// Also reports the text that has no token.
+TokenStream stream_in(const TokenStore& store, const std::string& name) {
+  const auto [gold_tokens, bytes, unknown, left_out] = store.notes.numbers;
+  UnknownText{unknown, store.notes.text, left_out != 0}.report(name);
+  TokenStream stream(name, store.tokens, gold_tokens);
+  stream.examples = store.index.as<TokenStream::Example>();
+  stream.bytes = bytes;
+  return stream;
 }
 
 }  // namespace
-
-int64_t TokenStream::gold_tokens() const { return std::ranges::count(is_gold, true); }
 
 Corpus Corpus::read(const std::filesystem::path& path, const CorpusOptions& options) {
   return read(File(path), options);
 }
 
 Corpus Corpus::read(File file, const CorpusOptions& options) {
-  Corpus corpus{file.name(), options.format};
-  LineReader reader(std::move(file), options.encoding, max_line_bytes);
-  std::string text;
-  int64_t number = 1;
-  std::optional<std::string> line = reader.next();
-  for (; line && is_blank(*line); line = reader.next(), ++number) text += *line + '\n';
-  if (!line) fail("{} has no text", corpus.name);
-  if (corpus.format == CorpusFormat::Auto) {
-    corpus.format =
-        holds_json_lines(corpus.name, *line) ? CorpusFormat::JsonLines : CorpusFormat::Text;
-  }
-
-  if (corpus.format == CorpusFormat::Text) {
-    for (; line; line = reader.next()) text.append(*line).push_back('\n');
-    corpus.documents.push_back({.text = std::move(text)});
-    return corpus;
-  }
-  for (; line; line = reader.next(), ++number) {
-    if (is_blank(*line)) continue;
-    corpus.documents.push_back(naming(fmt::format("{}, line {}", corpus.name, number),
-                                      [&] { return document_from(*line, number); }));
-  }
-  WEFT_CHECK(!std::ranges::all_of(corpus.texts(), &std::string_view::empty),
-             "{} has no text: every line's is empty", corpus.name);
+  Corpus corpus{file.name()};
+  corpus.format = read_documents(std::move(file), options, [&](Document document) {
+    corpus.documents.push_back(std::move(document));
+  });
   return corpus;
 }
 
@@ -88,27 +92,63 @@ std::vector<std::string_view> Corpus::texts() const {
   return texts;
 }
 
+std::uint64_t Corpus::fingerprint() const {
+  Fingerprint print;
+  for (const Document& document : documents) add_document(print, document);
+  return add_format(print, format).value;
+}
+
 TokenStream Corpus::encode(const Tokenizer& tokenizer, bool apart) const {
   apart |=
       std::ranges::any_of(documents, [](const Document& each) { return !each.prompt.empty(); });
-  TokenStream stream{name};
-  std::vector<std::int32_t>& ids = stream.ids;
-  const auto append = [&](int64_t id) { ids.push_back(static_cast<std::int32_t>(id)); };
-  UnknownText unknown;
-  for (const auto& [prompt, text, line] : documents) {
-    if (apart) stream.examples.push_back({std::ssize(ids), line});
-    const std::size_t start = apart ? ids.size() : 0;
-    std::ranges::for_each(tokenizer.prefix(), append);
-    tokenizer.encode(prompt, unknown, ids);
-    if (ids.size() == start) append(tokenizer.begin_token());
-    stream.is_gold.resize(ids.size(), false);
-    tokenizer.encode(text, unknown, ids);
-    if (format == CorpusFormat::JsonLines) append(tokenizer.end_token());
-    stream.is_gold.resize(ids.size(), true);
-    stream.bytes += std::ssize(text);
-  }
-  unknown.report(name);
-  return stream;
+  const TokenStore store = TokenStore::in_memory([&](TokenWriter& writer) {
+    write_documents([&](const VisitDocument& visit) { std::ranges::for_each(documents, visit); },
+                    tokenizer, format, apart, writer);
+  });
+  return stream_in(store, name);
+}
+
+CorpusFile::CorpusFile(std::filesystem::path path, CorpusOptions options)
+    : path_(std::move(path)), options_(std::move(options)) {
+  check_rereadable(path_);
+  Fingerprint print;
+  options_.format = read_documents(File(path_), options_, [&](const Document& document) {
+    add_document(print, document);
+    bytes_ += std::ssize(document.prompt) + std::ssize(document.text);
+    has_prompts_ |= !document.prompt.empty();
+  });
+  fingerprint_ = add_format(print, options_.format).value;
+}
+
+void CorpusFile::for_each(const VisitDocument& visit) const {
+  Fingerprint print;
+  read_documents(File(path_), options_, [&](Document document) {
+    add_document(print, document);
+    visit(std::move(document));
+  });
+  add_format(print, options_.format).check_is(fingerprint_, name());
+}
+
+TextSource CorpusFile::texts() const {
+  return {bytes_, [corpus = *this](const TextSource::Visit& visit) {
+            corpus.for_each([&](const Document& document) {
+              visit(document.prompt);
+              visit(document.text);
+            });
+          }};
+}
+
+TokenStream CorpusFile::encode(const Tokenizer& tokenizer,
+                               const std::filesystem::path& cache) const {
+  Fingerprint key;
+  key.add(fingerprint_).add(tokenizer.begin_token()).add(tokenizer.end_token());
+  for (const auto& [file, contents] : tokenizer.files()) key.add(contents);
+  const TokenStore store = TokenStore::cached(cache, key.value, [&](TokenWriter& writer) {
+    log_info(fmt::format("tokenising {}", name()));
+    write_documents([&](const VisitDocument& visit) { for_each(visit); }, tokenizer,
+                    options_.format, has_prompts_, writer);
+  });
+  return stream_in(store, name());
 }
 
 }  // namespace weft

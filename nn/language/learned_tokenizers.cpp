@@ -1,6 +1,7 @@
 // The tokenizers that Weft makes from a text: characters, words and subwords.
 #include <weft/core/check.h>
 #include <weft/nn/data/pattern.h>
+#include <weft/nn/data/streaming.h>
 #include <weft/nn/data/string_map.h>
 #include <weft/nn/data/utf8.h>
 #include <weft/nn/data/vocabulary.h>
@@ -46,20 +47,24 @@ void for_each_token(TokenizerKind kind, std::string_view text, const Visit& visi
   }
 }
 
-void check_utf8(Tokenizer::Texts texts) {
-  for (const std::string_view text : texts) {
+void for_each_text(const TextSource& texts, const TextSource::Visit& visit) {
+  texts.for_each([&](std::string_view text) {
     WEFT_CHECK(text.empty() || Pattern::is_utf8(text),
                "cannot make a tokenizer from {}: it is not UTF-8", shown(text));
-  }
+    visit(text);
+  });
 }
 
 /// The reserved tokens, then the others from the most frequent down.
-Tokens frequent_tokens(TokenizerKind kind, Tokenizer::Texts texts, int64_t size) {
-  check_utf8(texts);
-  std::unordered_map<std::string_view, int64_t> counts;
+Tokens frequent_tokens(TokenizerKind kind, const TextSource& texts, int64_t size) {
+  StringMap<int64_t> counts;
   if (kind == TokenizerKind::Characters) counts["\n"] = 0;  // it is the prefix
-  for (const std::string_view text : texts)
-    for_each_token(kind, text, [&](std::string_view token) { ++counts[token]; });
+  for_each_text(texts, [&](std::string_view text) {
+    for_each_token(kind, text, [&](std::string_view token) {
+      const auto found = counts.find(token);
+      ++(found != counts.end() ? found->second : counts[std::string(token)]);
+    });
+  });
   for (const std::string& token : reserved_tokens) counts.erase(token);
 
   std::vector<std::pair<int64_t, std::string_view>> ranked;
@@ -131,34 +136,29 @@ TokenizerParts spelled_with(const Vocabulary& vocabulary) {
 
 }  // namespace
 
-Tokenizer Tokenizer::characters(Texts texts) {
+Tokenizer Tokenizer::characters(const TextSource& texts) {
   constexpr auto kind = TokenizerKind::Characters;
   return Tokenizer(listed(kind, frequent_tokens(kind, texts, INT64_MAX)));
 }
 
-Tokenizer Tokenizer::words(Texts texts, int64_t size) {
+Tokenizer Tokenizer::words(const TextSource& texts, int64_t size) {
   WEFT_CHECK(size > std::ssize(reserved_tokens),
              "a vocabulary of {} has no room for a word beside <unk> and <eos>", size);
   constexpr auto kind = TokenizerKind::Words;
   return Tokenizer(listed(kind, frequent_tokens(kind, texts, size)));
 }
 
-Tokenizer Tokenizer::subwords(Texts texts, int64_t size) {
-  check_utf8(texts);
-  // Learning takes time and memory in proportion, so a larger corpus gives every nth line.
-  constexpr std::size_t sample_bytes = std::size_t{8} << 20;
-  std::size_t bytes = 0;
-  for (const std::string_view text : texts) bytes += text.size();
-  const std::size_t every = bytes / sample_bytes + 1;
+Tokenizer Tokenizer::subwords(const TextSource& texts, int64_t size) {
+  constexpr double sample_bytes = 8 << 20;  // learning takes time and memory in proportion
+  Sampler sampler(sample_bytes / static_cast<double>(std::max<int64_t>(texts.bytes, 1)));
   // SentencePiece passes over long lines, so they are cut, before a space where there is one.
   static const Pattern stretches(R"([^\n]{1,1000}(?![^ \n])|[^\n]{1,1000})");
   Tokens sample;
-  std::size_t lines = 0;
-  for (const std::string_view text : texts) {
+  for_each_text(texts, [&](std::string_view text) {
     stretches.split(text, [&](std::string_view stretch, bool is_line) {
-      if (is_line && lines++ % every == 0) sample.emplace_back(stretch);
+      if (is_line && sampler.picks()) sample.emplace_back(stretch);
     });
-  }
+  });
   return Tokenizer(spelled_with(Vocabulary::train(sample, size, Vocabulary::Unit::Stretch)));
 }
 

@@ -80,10 +80,8 @@ TextBatchOptions windows_for(const LanguageNetwork& network, const ScoreOptions&
              context);
   const int64_t window =
       options.window > 0 ? options.window : std::min(context, longest_default_window);
-  WEFT_CHECK(options.stride >= 0 && options.stride <= window,
-             "a stride of {} tokens does not fit the window of {}", options.stride, window);
   return {.context = window,
-          .stride = options.stride > 0 ? options.stride : (window + 1) / 2,
+          .stride = options.stride != 0 ? options.stride : (window + 1) / 2,
           .device = Device::cpu()};
 }
 
@@ -91,7 +89,7 @@ TextBatchOptions windows_for(const LanguageNetwork& network, const ScoreOptions&
 Corpus in_lines(const Corpus& corpus) {
   if (corpus.format != CorpusFormat::Text) return corpus;
   Corpus lines{corpus.name, corpus.format};
-  for (const Corpus::Document& document : corpus.documents) {
+  for (const Document& document : corpus.documents) {
     std::string_view rest = document.text;
     for (int64_t line = document.line; !rest.empty(); ++line) {
       const std::size_t size = std::min(rest.find('\n'), rest.size() - 1) + 1;
@@ -158,15 +156,11 @@ std::vector<TextScore> score_lines(const LanguageModel& model, const Corpus& cor
   const TextBatchOptions windows = windows_for(model.network, options);
   const Corpus lines = in_lines(corpus);
   const TokenStream stream = lines.encode(model.tokenizer, true);
-  const auto end_of = [&](std::size_t i) {
-    return i + 1 < stream.examples.size() ? stream.examples[i + 1].start : std::ssize(stream.ids);
-  };
   const Losses losses = losses_in_windows(model.network, stream, windows);
   std::span<const float> rest = losses;
   std::vector<TextScore> scores;
   for (std::size_t i = 0; i < stream.examples.size(); ++i) {
-    const auto is_gold = stream.is_gold.begin();
-    const auto tokens = std::count(is_gold + stream.examples[i].start, is_gold + end_of(i), true);
+    const int64_t tokens = stream.gold_tokens(stream.examples[i].start, stream.end_of(i));
     scores.push_back(
         with_windows(total_of(rest.first(tokens), std::ssize(lines.documents[i].text)), windows));
     scores.back().line = stream.examples[i].line;

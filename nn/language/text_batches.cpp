@@ -15,21 +15,16 @@ int64_t parts_of(int64_t total, int64_t part) { return (total + part - 1) / part
 }  // namespace
 
 TextBatches::TextBatches(TokenStream stream, const TextBatchOptions& options, Order order)
-    : stream_(std::make_shared<const TokenStream>(std::move(stream))),
-      options_(options),
-      order_(order) {
+    : stream_(std::move(stream)), options_(options), order_(order) {
   WEFT_CHECK(options.rows > 0 && options.context > 0,
              "a batch needs at least 1 row and a context of 1, not {} and {}", options.rows,
              options.context);
   WEFT_CHECK(options.stride >= 0 && options.stride <= options.context,
-             "the stride must be from 1 to the context of {}, not {}", options.context,
+             "the stride must be from 1 to the window of {}, not {}", options.context,
              options.stride);
-  WEFT_CHECK(stream_->is_gold.size() == stream_->ids.size(),
-             "{} has {} ids, but says for {} whether they are gold", stream_->name,
-             stream_->ids.size(), stream_->is_gold.size());
-  WEFT_CHECK(stream_->gold_tokens() > 0 && !stream_->is_gold[0],
-             "{} has no token to predict, or none to predict the first from", stream_->name);
-  options_.context = std::min(options.context, std::ssize(stream_->ids) - 1);
+  WEFT_CHECK(stream_.gold_tokens() > 0 && !stream_.is_gold(0),
+             "{} has no token to predict, or none to predict the first from", stream_.name);
+  options_.context = std::min(options.context, stream_.size() - 1);
   options_.stride = std::min(options.stride > 0 ? options.stride : INT64_MAX, options_.context);
 }
 
@@ -44,7 +39,7 @@ TextBatches TextBatches::shuffled(TokenStream stream, const TextBatchOptions& op
 
 TextBatches TextBatches::contiguous(TokenStream stream, const TextBatchOptions& options) {
   TextBatches batches(std::move(stream), options, Order::Contiguous);
-  const int64_t last = std::ssize(batches.stream().ids) - 1;
+  const int64_t last = batches.stream().size() - 1;
   const int64_t length = parts_of(last, std::min(options.rows, last));
   batches.options_.rows = parts_of(last, length);
   const int64_t context = batches.options_.context = std::min(options.context, length);
@@ -61,7 +56,7 @@ TextBatches TextBatches::contiguous(TokenStream stream, const TextBatchOptions& 
 TextBatches TextBatches::covering(TokenStream stream, const TextBatchOptions& options) {
   TextBatches batches(std::move(stream), options, Order::Covering);
   if (batches.stream().examples.empty()) {
-    batches.cover(0, std::ssize(batches.stream().ids), batches.options_.stride);
+    batches.cover(0, batches.stream().size(), batches.options_.stride);
   } else {
     batches.cover_examples(options.stride > 0 ? batches.options_.stride
                                               : parts_of(batches.options_.context, 2));
@@ -72,7 +67,7 @@ TextBatches TextBatches::covering(TokenStream stream, const TextBatchOptions& op
 void TextBatches::cover(int64_t start, int64_t end, int64_t stride) {
   const int64_t span = options_.context + 1;
   int64_t next = start + 1;
-  while (next < end && !stream_->is_gold[next]) ++next;
+  while (next < end && !stream_.is_gold(next)) ++next;
   while (next < end) {
     const int64_t stop = std::min(std::max(start + span, next + stride), end);
     windows_.push_back({std::max(start, stop - span), next, stop});
@@ -81,11 +76,11 @@ void TextBatches::cover(int64_t start, int64_t end, int64_t stride) {
 }
 
 void TextBatches::cover_examples(int64_t stride) {
-  const std::vector<TokenStream::Example>& examples = stream_->examples;
+  const std::span<const TokenStream::Example> examples = stream_.examples;
   int64_t long_ones = 0;
   int64_t first_line = 0;
   for (std::size_t i = 0; i < examples.size(); ++i) {
-    const int64_t end = i + 1 < examples.size() ? examples[i + 1].start : std::ssize(stream_->ids);
+    const int64_t end = stream_.end_of(i);
     cover(examples[i].start, end, stride);
     if (end - examples[i].start > options_.context + 1 && long_ones++ == 0)
       first_line = examples[i].line;
@@ -94,7 +89,7 @@ void TextBatches::cover_examples(int64_t stride) {
   log_warning(
       fmt::format("{}: {} of {} lines, the first being line {}, are longer than the context of {} "
                   "tokens, so their ends are predicted without their beginnings",
-                  stream_->name, long_ones, examples.size(), first_line, options_.context));
+                  stream_.name, long_ones, examples.size(), first_line, options_.context));
 }
 
 std::size_t TextBatches::size() const { return parts_of(std::ssize(windows_), options_.rows); }
@@ -102,10 +97,10 @@ std::size_t TextBatches::size() const { return parts_of(std::ssize(windows_), op
 void TextBatches::shuffle(int64_t epoch) {
   if (order_ != Order::Shuffled) return;
   std::mt19937_64 random = epoch_generator(options_.seed, epoch);
-  if (stream_->examples.empty()) {
+  if (stream_.examples.empty()) {
     // One window more than would tile the text, with those at its ends pushed back inside it.
     const int64_t context = options_.context;
-    const int64_t last_start = std::ssize(stream_->ids) - 1 - context;
+    const int64_t last_start = stream_.size() - 1 - context;
     const int64_t count = last_start == 0 ? 1 : parts_of(last_start, context) + 2;
     const auto shift = static_cast<int64_t>(random() % context);
     windows_.clear();
@@ -137,14 +132,14 @@ TextBatch TextBatches::operator[](std::size_t index) const {
                             ? options_.context
                             : std::min(bucket_of(longest), options_.context);
 
-  Ids ids(rows * width, stream_->ids[0]);
+  Ids ids(rows * width, stream_.id(0));
   Ids gold(rows * width, default_ignore_index);
   int64_t tokens = 0;
   for (int64_t row = 0; const auto& [start, first_gold, end] : members) {
     for (int64_t next = start + 1, place = row++ * width; next < end; ++next, ++place) {
-      ids[place] = stream_->ids[next - 1];
-      if (next < first_gold || !stream_->is_gold[next]) continue;
-      gold[place] = stream_->ids[next];
+      ids[place] = stream_.id(next - 1);
+      if (next < first_gold || !stream_.is_gold(next)) continue;
+      gold[place] = stream_.id(next);
       ++tokens;
     }
   }

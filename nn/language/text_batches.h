@@ -5,7 +5,6 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
 #include <vector>
 
 namespace weft {
@@ -50,7 +49,7 @@ class TextBatches {
   /// Deals `shuffled` windows out anew, as a function of the seed and the epoch.
   void shuffle(int64_t epoch);
 
-  const TokenStream& stream() const { return *stream_; }
+  const TokenStream& stream() const { return stream_; }
 
  private:
   enum class Order : std::uint8_t { Shuffled, Contiguous, Covering };
@@ -64,7 +63,7 @@ class TextBatches {
   void cover(int64_t start, int64_t end, int64_t stride);
   void cover_examples(int64_t stride);
 
-  std::shared_ptr<const TokenStream> stream_;
+  TokenStream stream_;
   TextBatchOptions options_;
   Order order_;
   std::vector<Window> windows_;

@@ -28,6 +28,13 @@ void UnknownText::report(std::string_view name) const {
                           left_out ? "it leaves out" : "it reads as the unknown token"));
 }
 
+TextSource::TextSource(std::vector<std::string_view> texts) {
+  for (const std::string_view text : texts) bytes += std::ssize(text);
+  for_each = [texts = std::move(texts)](const Visit& visit) {
+    for (const std::string_view text : texts) visit(text);
+  };
+}
+
 Tokenizer::Tokenizer(TokenizerParts parts)
     : parts_(std::make_shared<const TokenizerParts>(std::move(parts))) {}
 

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -29,19 +30,31 @@ struct UnknownText {
   void report(std::string_view name) const;
 };
 
+/// The texts that a tokenizer is made from, which need not be in memory.
+struct TextSource {
+  using Visit = std::function<void(std::string_view)>;
+
+  TextSource(int64_t bytes, std::function<void(const Visit&)> for_each)
+      : bytes(bytes), for_each(std::move(for_each)) {}
+  TextSource(std::vector<std::string_view> texts);
+
+  /// Of all the texts.
+  int64_t bytes = 0;
+  std::function<void(const Visit&)> for_each;
+};
+
 /// Turns UTF-8 text into a language model's tokens, and back. Copies share their tables, and
 /// threads may share one.
 class Tokenizer {
  public:
-  using Texts = std::span<const std::string_view>;
-
   /// A token for each character of the texts, one for any other, and an end token.
-  static Tokenizer characters(Texts texts);
+  static Tokenizer characters(const TextSource& texts);
   /// The most frequent words between white space, <unk> for the others, and <eos> for a line's end:
   /// at most `size` in all.
-  static Tokenizer words(Texts texts, int64_t size);
-  /// At most `size` subwords, which can spell any text exactly.
-  static Tokenizer subwords(Texts texts, int64_t size);
+  static Tokenizer words(const TextSource& texts, int64_t size);
+  /// At most `size` subwords, which can spell any text exactly. They are learned from about 8 MiB
+  /// of the lines, if there are more.
+  static Tokenizer subwords(const TextSource& texts, int64_t size);
   /// From a folder that `save` wrote, or a Hugging Face one with a byte-level BPE tokenizer.json.
   static Tokenizer open(const std::filesystem::path& folder);
 

@@ -9,7 +9,7 @@ consume -DCMAKE_PREFIX_PATH="$work/prefix"
 "$work/prefix/bin/weft-lm" --version
 
 echo '#include <weft/weft.h>' | c++ -std=c++20 -I"$work/prefix/include" -xc++ -M - >"$work/headers"
-if grep -E '/(fmt|spdlog|hwy|oneapi|nlohmann|Random123|dlpack)/|intrin\.h|omp\.h|sentencepiece' "$work/headers"; then
+if grep -E '/(fmt|spdlog|hwy|oneapi|nlohmann|Random123|dlpack)/|intrin\.h|omp\.h|sentencepiece|zlib\.h' "$work/headers"; then
   fail "<weft/weft.h> must not pull in those headers"
 fi
 

@@ -60,11 +60,9 @@ TEST_CASE("a bad label is reported at the next wait, and nothing is updated unti
 TEST_CASE("a translator trained on a GPU in bf16 translates alike on both devices") {
   const TempFolder folder;
   const std::string text = "a dog runs\nthe cat sleeps\na cat runs home\nthe dog sleeps here\n";
-  TranslationTraining job{.source = folder.write("source", text),
-                          .target = folder.write("target", text),
-                          .folder = folder / "model",
-                          .precision = DType::BF16};
-  job.valid_source = job.valid_target = job.source;
+  const ParallelFiles files{folder.write("source", text), folder.write("target", text)};
+  TranslationTraining job{
+      .data = {{{files}}, files}, .folder = folder / "model", .precision = DType::BF16};
   job.recipe.model = small;
   job.recipe.model.vocab = 300;
   job.recipe.epochs = 3;

@@ -7,7 +7,7 @@ weft_test(fuzz-readers slow "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}
   -I "${WEFT_INCLUDE_DIR}" $<TARGET_FILE:weft> -Wl,-rpath,$<TARGET_FILE_DIR:weft>
   $<TARGET_FILE:spdlog::spdlog> $<TARGET_FILE:fmt::fmt> "${WEFT_ONEDNN_LIBRARY}"
   ${weft_highway_LINK_LIBRARIES} ${weft_pcre2_LINK_LIBRARIES} ${weft_sentencepiece_LINK_LIBRARIES}
-  ${OpenMP_CXX_LIBRARIES} ${cuda_runtime})
+  ${ZLIB_LIBRARIES} ${OpenMP_CXX_LIBRARIES} ${cuda_runtime})
 
 # Never built: it gives clang-tidy the flags for this file.
 add_library(weft-fuzz-target OBJECT EXCLUDE_FROM_ALL readers.cpp)

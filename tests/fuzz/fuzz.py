@@ -18,9 +18,12 @@ ROOT = Path(__file__).resolve().parents[2]
 # Linked ahead of the library's own copies. With the last, pools poison their free memory.
 SOURCES = [
     "tests/fuzz/readers.cpp",
-    *(f"nn/io/{name}.cpp" for name in ("safetensors", "npy", "elements", "file", "json")),
+    *(f"nn/io/{name}.cpp" for name in ("safetensors", "npy", "elements", "file", "gzip", "json")),
     *(f"nn/data/{name}.cpp" for name in ("byte_bpe", "text", "utf8")),
-    *(f"nn/language/{name}.cpp" for name in ("corpus", "hugging_face_tokenizer", "text_splitter")),
+    *(
+        f"nn/language/{name}.cpp"
+        for name in ("documents", "hugging_face_tokenizer", "text_splitter")
+    ),
     "core/shape.cpp",
     "core/device_memory.cpp",
 ]

@@ -29,36 +29,47 @@ std::string spelled(const Corpus& corpus) {
   const Tokenizer tokenizer = Tokenizer::characters(corpus.texts());
   const TokenStream stream = corpus.encode(tokenizer);
   std::string text;
-  for (std::size_t i = 0; i < stream.ids.size(); ++i) {
-    if (!stream.is_gold.at(i)) text += '_';
-    text += stream.ids[i] == tokenizer.end_token() ? "$" : tokenizer.decode(Ids{stream.ids[i]});
+  for (int64_t i = 0; i < stream.size(); ++i) {
+    if (!stream.is_gold(i)) text += '_';
+    text += stream.id(i) == tokenizer.end_token() ? "$" : tokenizer.decode(Ids{stream.id(i)});
   }
   return text;
 }
 
+Ids ids_of(const TokenStream& stream) {
+  Ids ids;
+  for (int64_t place = 0; place < stream.size(); ++place) ids.push_back(stream.id(place));
+  return ids;
+}
+
 /// Each id is its own place, so a batch shows where it came from.
 TokenStream counting(int64_t size) {
-  TokenStream stream{"counting", std::vector<std::int32_t>(size), std::vector<bool>(size, true)};
-  std::iota(stream.ids.begin(), stream.ids.end(), 0);
-  stream.is_gold[0] = false;
-  return stream;
+  std::vector<std::int32_t> tokens(size);
+  std::iota(tokens.begin(), tokens.end(), 0);
+  tokens[0] = ~0;
+  return {"counting", tokens};
 }
 
 TokenStream random_examples(std::mt19937& random) {
-  TokenStream stream{"examples"};
+  std::vector<TokenStream::Example> examples;
+  std::vector<std::int32_t> tokens;
   for (int64_t line = 1, lines = 1 + static_cast<int64_t>(random() % 9); line <= lines; ++line) {
-    stream.examples.push_back({std::ssize(stream.is_gold), line});
-    for (const bool gold : {false, true})
-      stream.is_gold.insert(stream.is_gold.end(), 1 + random() % 12, gold);
+    examples.push_back({std::ssize(tokens), line});
+    for (const bool gold : {false, true}) {
+      for (auto count = 1 + random() % 12; count > 0; --count) {
+        const auto place = static_cast<std::int32_t>(tokens.size());
+        tokens.push_back(gold ? place : ~place);
+      }
+    }
   }
-  stream.ids = counting(std::ssize(stream.is_gold)).ids;
+  TokenStream stream("examples", tokens);
+  stream.examples = examples;
   return stream;
 }
 
 Ids gold_places(const TokenStream& stream) {
-  Ids places;
-  std::ranges::copy_if(stream.ids, std::back_inserter(places),
-                       [&](int64_t place) { return stream.is_gold[place]; });
+  Ids places = ids_of(stream);
+  std::erase_if(places, [&](int64_t place) { return !stream.is_gold(place); });
   return places;
 }
 
@@ -111,7 +122,8 @@ TEST_CASE("plain text is one document, however the file was saved") {
   for (const char* variant : {"\n a\n\né \n", "\r\n a\r\n\r\né \r\n", "\uFEFF\n a\n\né "})
     CHECK(texts_of(corpus_of(variant)) == Strings{"\n a\n\né \n"});
   CHECK(texts_of(corpus_of("\xE9", "text", {.encoding = "latin1"})) == Strings{"é\n"});
-  CHECK(texts_of(corpus_of("{ int x; }")) == Strings{"{ int x; }\n"});
+  for (const std::string text : {"{ int x; }\n", "[Music]\n", "[1] A note\n", "[\"Hi\" he said]\n"})
+    CHECK(texts_of(corpus_of(text)) == Strings{text});
   CHECK(texts_of(corpus_of("{}", "a.jsonl", {CorpusFormat::Text})) == Strings{"{}\n"});
   const std::string line(3 * LineReader::max_line_bytes, 'a');
   CHECK(corpus_of(line).documents[0].text.size() == line.size() + 1);
@@ -144,7 +156,7 @@ TEST_CASE("with no prefix, the begin token stands only before a text that would 
   const Tokenizer tokenizer = Tokenizer::open(folder.path());
   const auto encoded = [&](const std::string& first) {
     const TokenStream stream = corpus_of(first + "\n" + R"({"text": "a"})").encode(tokenizer);
-    return tokenizer.decode(Ids(stream.ids.begin(), stream.ids.end()));
+    return tokenizer.decode(ids_of(stream));
   };
   CHECK(encoded(R"({"text": "aa"})") == "^aa$a$");
   CHECK(encoded(R"({"prompt": "a", "completion": "a"})") == "aa$^a$");
@@ -170,8 +182,56 @@ TEST_CASE("a corpus that cannot be used is an error with the file and line") {
   rejects(R"({"prompt": "a", "completion": "b", "text": "ab"})", "beside");
   rejects("{\"text\": \"caf\xE9\"}", "--encoding");
   check_error([] { corpus_of("text", "a.jsonl"); }, {"a.jsonl, line 1", "--format text"});
-  for (const char* first : {R"({"text": "cut)", "{'text': 'a'}"})
+  for (const char* first : {R"({"text": "cut)", "{'text': 'a'}", "{\n  \"text\": \"a\"\n}"})
     check_error([&] { corpus_of(first); }, {"line 1", "bad JSON"});
+  for (const char* list : {R"([{"text": "a"}])", "[\n  {\n", " [{\n", R"(["a\"", "b"])", "[]"})
+    check_error([&] { corpus_of(list); }, {"line 1", "a list", "JSON lines", "--format text"});
+  check_error([] { corpus_of("text", "a.jsonl.gz"); }, {"bad JSON"});
+}
+
+TEST_CASE("a long text gives the same tokens in parts, and from a cache, as in one piece") {
+  const TempFolder folder;
+  folder.write("config.json", R"({"eos_token_id": 3})");
+  folder.write("tokenizer.json", R"({"pre_tokenizer": {"type": "ByteLevel"},
+    "model": {"vocab": {"a": 0, "Ċ": 1, "ĊĊ": 2, "$": 3}, "merges": ["Ċ Ċ"]}})");
+  const Tokenizer tokenizer = Tokenizer::open(folder.path());
+  std::mt19937 random(1);
+  std::string text = "a\n";
+  while (text.size() < 2'200'000) text += random() % 4 == 0 ? std::string(20, 'a') + '\n' : "\n";
+  Ids expected = tokenizer.encode(text);
+  expected.insert(expected.begin(), tokenizer.begin_token());
+
+  const auto path = folder.write("text", text);
+  const Corpus held = Corpus::read(path);
+  const CorpusFile file(path);
+  CHECK(held.documents.size() == 3);
+  CHECK(held.fingerprint() == file.fingerprint());
+  const Threads threads(2);
+  for (const TokenStream& stream :
+       {held.encode(tokenizer), file.encode(tokenizer, folder / "cache"),
+        file.encode(tokenizer, folder / "cache")}) {
+    CHECK((ids_of(stream) == expected));
+    CHECK((stream.gold_tokens() == stream.size() - 1 && stream.bytes == std::ssize(text)));
+  }
+}
+
+TEST_CASE("a cache keeps examples, and follows the text and the tokenizer") {
+  const TempFolder folder;
+  const auto check_cached = [&](const std::string& completion, const std::string& letters) {
+    const auto path =
+        folder.write("text", R"({"text": "a"})" + "\n\n"s + R"({"prompt": "ab", "completion": ")" +
+                                 completion + "\"}");
+    const Tokenizer tokenizer = Tokenizer::characters(std::vector<std::string_view>{letters});
+    const TokenStream stream = LanguageCorpora({path}).tokens(tokenizer, folder / "cache");
+    CHECK(tokenizer.decode(ids_of(stream)) == "\na\nab" + completion);
+    REQUIRE(stream.examples.size() == 2);
+    CHECK((stream.examples[1].start == 3 && stream.examples[1].line == 3 && stream.end_of(1) == 8));
+    CHECK((stream.gold_tokens() == 4 && stream.gold_tokens(3, 8) == 2));
+  };
+  check_cached("a", "ab");
+  check_cached("a", "ab");
+  check_cached("b", "ab");
+  check_cached("b", "abb");
 }
 
 TEST_CASE("covering windows predict every token once, from as far back as the stride allows") {
@@ -252,7 +312,7 @@ TEST_CASE("a window holds one example, whole if it fits, and a long one loses no
         const auto next =
             std::ranges::upper_bound(stream.examples, each.token, {}, &TokenStream::Example::start);
         const int64_t start = next[-1].start;
-        const int64_t end = next == stream.examples.end() ? std::ssize(stream.ids) : next->start;
+        const int64_t end = next == stream.examples.end() ? stream.size() : next->start;
         REQUIRE((end - start - 1 <= options.context ? each.from == start : each.from >= start));
       }
     }

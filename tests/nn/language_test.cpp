@@ -49,8 +49,7 @@ Values shares_of_samples(const SamplingOptions& options) {
 }
 
 LanguageTraining job_in(const TempFolder& folder, const LanguageConfig& config) {
-  return {.text = folder.write("text", verse),
-          .valid = folder / "text",
+  return {.data = {folder.write("text", verse), folder / "text"},
           .folder = folder / "model",
           .overwrite = true,
           .recipe = {.model = config,
@@ -210,9 +209,9 @@ TEST_CASE("an LSTM's training carries its state across batches") {
   for (int i = 0; i < 24; ++i) text += "aa..bb..";
   const TempFolder folder;
   LanguageTraining job = job_in(folder, LstmModelConfig{.width = 16, .layers = 1});
-  job.text = job.valid = folder.write("letters", text);
+  job.data.text = job.data.valid = folder.write("letters", text);
   job.recipe = {.model = job.recipe.model, .context = 1, .batch_size = 3, .lr = 0.03, .steps = 600};
-  CHECK(score(train_language_model(job), Corpus::read(job.text)).loss() < 0.2);
+  CHECK(score(train_language_model(job), Corpus::read(job.data.text)).loss() < 0.2);
 }
 
 TEST_SUITE_END();
