@@ -1,10 +1,10 @@
 #include "command.h"
 
 #include <weft/core/error.h>
+#include <weft/core/log.h>
 #include <weft/core/version.h>
 #include <weft/device/cpu/isa.h>
 #include <weft/device/cpu/threads.h>
-#include <weft/core/log.h>
 #include <weft/nn/distributed/cores.h>
 #include <weft/nn/distributed/mpi.h>
 

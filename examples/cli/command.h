@@ -19,8 +19,8 @@ class Command : public CLI::App {
 
   /// Adds --precision.
   void add_precision();
-  /// Joins the processes that mpirun started, if it did. They then share out the machine's cores and
-  /// GPUs, and only the first logs.
+  /// Joins the processes that mpirun started, if it did. They then share out the machine's cores
+  /// and GPUs, and only the first logs.
   Ranks join_ranks();
   /// Parses the arguments and applies --threads. --help and --version print, and end `run_main`.
   void read(int argc, const char* const* argv);

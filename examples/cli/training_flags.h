@@ -19,10 +19,6 @@ inline void add_encoding(CLI::App& command, std::string& encoding) {
   command.add_option("--encoding", encoding, "Of the text that is read, such as latin1 or UTF-16");
 }
 
-inline void add_dropout(CLI::App& command, double& probability) {
-  command.add_option("--dropout", probability)->check(CLI::Range(0.0, 0.99));
-}
-
 /// A flag that picks a value by its name, which is also what the help and a saved config show.
 template <class Value>
 void add_choice(CLI::App& command, const std::string& flag, Value& value,
@@ -35,12 +31,14 @@ void add_choice(CLI::App& command, const std::string& flag, Value& value,
   }
 }
 
-/// It is made absolute, so that a saved config works from any folder.
+/// So that a saved config works from any folder.
+inline std::string absolute_path(const std::string& given) {
+  return given.empty() ? given : std::filesystem::absolute(given).string();
+}
+
 inline CLI::Option* add_path(CLI::App& command, const std::string& flag,
                              std::filesystem::path& path, const std::string& description) {
-  return command.add_option(flag, path, description)->transform([](const std::string& given) {
-    return given.empty() ? given : std::filesystem::absolute(given).string();
-  });
+  return command.add_option(flag, path, description)->transform(absolute_path);
 }
 
 inline void add_count(CLI::App& command, const std::string& flag, int64_t& count,
@@ -51,7 +49,8 @@ inline void add_count(CLI::App& command, const std::string& flag, int64_t& count
 /// Adds the flags that both trainers have, parses the arguments, and completes the run's options.
 /// Of the two limits, one that is given alone is the only one.
 template <class Recipe>
-void read_run(Command& command, int argc, const char* const* argv, Recipe& recipe, RunOptions& run) {
+void read_run(Command& command, int argc, const char* const* argv, Recipe& recipe,
+              RunOptions& run) {
   command.set_config("--config", "", "A TOML file with flags as keys; the command line wins");
   command.allow_config_extras(CLI::config_extras_mode::error);
   add_path(command, "--model", run.folder, "The folder to save the model in, and to resume from")

@@ -56,9 +56,9 @@ void run_train(int argc, const char* const* argv) {
   command.footer(
       "Each preset has its own shape flags and defaults: see --preset NAME --help.\n"
       "With --init, the shape and the tokenizer are that model's.");
-  cli::add_path(command, "--text", job.text, "Plain text, or JSON lines")->required();
-  cli::add_path(command, "--valid", job.valid, "Held-out text");
-  add_corpus_flags(command, job.corpus);
+  cli::add_path(command, "--text", job.data.text, "Plain text, or JSON lines")->required();
+  cli::add_path(command, "--valid", job.data.valid, "Held-out text");
+  add_corpus_flags(command, job.data.options);
   command.add_option("--preset", preset,
                      "char, gpt2, llama, fnn or lstm: the model, and the defaults below");
   if (job.run.init.empty()) {  // a model to start from has its own
@@ -69,7 +69,7 @@ void run_train(int argc, const char* const* argv) {
                     "Made from the training text");
     add_shape_flags(command, recipe.model);
   }
-  std::visit([&](auto& config) { cli::add_dropout(command, config.dropout); }, recipe.model);
+  command.add_option("--dropout", dropout_in(recipe.model))->check(CLI::Range(0.0, 0.99));
   command.add_option("--context", recipe.context, "Tokens in a window")->check(at_least_1);
   command.add_option("--batch-size", recipe.batch_size, "Windows in a step")->check(at_least_1);
   cli::read_run(command, argc, argv, recipe, job.run);
@@ -138,7 +138,7 @@ int main(int argc, char** argv) {
   return cli::run_one_of("weft-lm", "Trains, runs and scores language models.",
                          {{"train", "Train or fine-tune a model", run_train},
                           {"average", "Average checkpoints", run_average},
-{"generate", "Go on from a prompt", run_generate},
+                          {"generate", "Go on from a prompt", run_generate},
                           {"score", "Measure the perplexity of standard input", run_score}},
                          argc, argv);
 }

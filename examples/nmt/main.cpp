@@ -4,38 +4,30 @@
 #include <optional>
 
 #include "cli/average.h"
-#include "cli/training_flags.h"
+#include "data_flags.h"
+#include "shape_flags.h"
 
 namespace {
 
 using namespace weft;
 using cli::add_encoding;
-using cli::add_path;
 using cli::at_least_1;
 
 /// Parses `train`'s flags over the defaults in `job` and `preset`.
 void read_train_flags(int argc, const char* const* argv, TranslationTraining& job,
                       std::string& preset) {
   cli::Command command("weft-nmt train",
-                       "Trains a translator on two files with a sentence on each line.");
+                       "Trains a translator on sentences and their translations.");
   TranslationRecipe& recipe = job.recipe;
-  add_path(command, "--src", job.source, "Source sentences")->required();
-  add_path(command, "--tgt", job.target, "Their translations")->required();
-  auto* valid_source =
-      add_path(command, "--valid-src", job.valid_source, "Held-out source sentences");
-  auto* valid_target = add_path(command, "--valid-tgt", job.valid_target, "Their translations");
-  valid_source->needs(valid_target);
-  valid_target->needs(valid_source);
-  add_encoding(command, job.encoding);
+  cli::add_data_flags(command, job.data);
   command.add_option("--preset", preset,
                      "tiny (by default), base or big: the shape, and the defaults below");
-  command.add_option("--vocab-size", recipe.model.vocab, "Subwords, for both languages")
-      ->check(at_least_1);
+  cli::add_shape_flags(command, recipe.model);
   command.add_option("--batch-tokens", recipe.batch_tokens, "Target tokens a batch, with padding")
       ->check(at_least_1);
-  cli::add_dropout(command, recipe.model.dropout);
   command.add_option("--smoothing", recipe.smoothing, "Of the labels")->check(CLI::Range(0.0, 1.0));
-  cli::add_choice(command, "--best-by", job.best_by, {{"bleu", BestBy::Bleu}, {"loss", BestBy::Loss}},
+  cli::add_choice(command, "--best-by", job.best_by,
+                  {{"bleu", BestBy::Bleu}, {"loss", BestBy::Loss}},
                   "What picks the model that is kept");
   cli::read_run(command, argc, argv, recipe, job.run);
 }
@@ -51,10 +43,7 @@ void run_train(int argc, const char* const* argv) {
   if (preset.empty()) preset = TranslationRecipe::preset_for_width(start ? start->width : 0);
 
   TranslationTraining job{.recipe = TranslationRecipe::preset(preset)};
-  if (shape_from_start) {
-    start->dropout = job.recipe.model.dropout;
-    job.recipe.model = *start;
-  }
+  if (shape_from_start) job.recipe.model = start->with(job.recipe.model.dropouts());
   if (start) job.recipe.model.vocab = start->vocab;
   read_train_flags(argc, argv, job, preset);
   train_translator(job);
@@ -81,6 +70,27 @@ void run_translate(int argc, const char* const* argv) {
                  options, cli::print_line);
 }
 
+void run_attention(int argc, const char* const* argv) {
+  cli::Command command("weft-nmt attention",
+                       "Draws where a translator looks in a sentence, as SVG.");
+  std::filesystem::path folder;
+  std::string source;
+  AttentionMapOptions options;
+  command.add_option("--model", folder, "A folder that train made")->required();
+  command.add_option("--source", source, "The sentence")->required();
+  command.add_option_function<std::string>(
+      "--target", [&](const std::string& text) { options.target = text; },
+      "Its translation; by default the model's own");
+  command.add_option("--layer", options.layer,
+                     "Of the decoder, from 0; by default the last but one");
+  command.add_option("--head", options.head, "From 0; by default the mean of all");
+  command.read(argc, argv);
+
+  const AttentionMap map =
+      attention_map(TranslationModel::open(folder, command.device()), source, options);
+  cli::print(heat_map_svg(map.weights, map.target, map.source));
+}
+
 void run_bleu(int argc, const char* const* argv) {
   cli::Command command("weft-nmt bleu", "Scores the translations on standard input.");
   std::filesystem::path reference;
@@ -105,7 +115,8 @@ int main(int argc, char** argv) {
   return cli::run_one_of("weft-nmt", "Trains, runs and scores translators.",
                          {{"train", "Train a translator", run_train},
                           {"average", "Average checkpoints", run_average},
-{"translate", "Translate standard input", run_translate},
+                          {"translate", "Translate standard input", run_translate},
+                          {"attention", "Draw attention as a heat map", run_attention},
                           {"bleu", "Score translations", run_bleu}},
                          argc, argv);
 }

@@ -14,19 +14,6 @@
 namespace weft {
 namespace {
 
-Tokenizer make_tokenizer(const Corpus& corpus, const LanguageRecipe& recipe) {
-  const int64_t most = vocab_of(recipe.model);
-  if (recipe.tokenizer == TokenizerKind::Words) return Tokenizer::words(corpus.texts(), most);
-  if (recipe.tokenizer == TokenizerKind::Subwords) return Tokenizer::subwords(corpus.texts(), most);
-  WEFT_CHECK(recipe.tokenizer == TokenizerKind::Characters,
-             "a Hugging Face tokenizer comes only with a model to start from");
-  const Tokenizer characters = Tokenizer::characters(corpus.texts());
-  WEFT_CHECK(characters.size() <= most,
-             "the characters of {} need a vocabulary of {}, which is more than the {} asked for",
-             corpus.name, characters.size(), most);
-  return characters;
-}
-
 /// The config of a new model, but for the size of its vocabulary.
 LanguageConfig planned_config(const LanguageRecipe& recipe) {
   LanguageConfig config = recipe.model;
@@ -39,18 +26,13 @@ LanguageConfig planned_config(const LanguageRecipe& recipe) {
   return config;
 }
 
-ParamsOptions params_options(const RunOptions& run) {
-  return {.device = run.device, .seed = run.seed, .dtype = run.precision};
-}
-
-std::optional<LanguageModel> model_to_start_from(const LanguageTraining& training) {
-  const auto& [recipe, init] = std::tie(training.recipe, training.run.init);
-  if (init.empty()) return std::nullopt;
-  const double dropout = std::visit([](const auto& own) { return own.dropout; }, recipe.model);
-  const LanguageModel model = LanguageModel::open(init, params_options(training.run), dropout);
+std::optional<LanguageModel> model_to_start_from(LanguageRecipe recipe, const RunOptions& run) {
+  if (run.init.empty()) return std::nullopt;
+  const LanguageModel model =
+      LanguageModel::open(run.init, run.params_options(), dropout_in(recipe.model));
   const int64_t most = context_of(model.network.config()).value_or(recipe.context);
   WEFT_CHECK(recipe.context <= most, "a context of {} tokens is more than the {} of {}",
-             recipe.context, most, init.string());
+             recipe.context, most, run.init.string());
   return model;
 }
 
@@ -112,24 +94,25 @@ void run_job(const LanguageTraining& training) {
   check_can_train(run);
   WEFT_CHECK(recipe.epochs > 0 || recipe.steps > 0,
              "training needs a number of epochs or of steps");
-  const std::optional<LanguageModel> start = model_to_start_from(training);
+  const std::optional<LanguageModel> start = model_to_start_from(recipe, run);
   const LanguageConfig config = start ? start->network.config() : planned_config(recipe);
-  std::optional<Corpus> text = Corpus::read(training.text, training.corpus);
-  std::optional<Corpus> valid_text;
-  if (!training.valid.empty()) valid_text = Corpus::read(training.valid, training.corpus);
-
+  const LanguageCorpora corpora(training.data);
   Settings settings = recipe.settings();
-  settings["init"] = starting_point(start ? &start->params : nullptr);
-  const Job job(run, {.epochs = recipe.epochs, .steps = recipe.steps, .checkpoints = {.settings = settings}},
-                LanguageModel::file_names());
-  const auto kept = job.begin([&] { return start ? Job::Files() : make_tokenizer(*text, recipe).files(); });
+  settings.merge(corpora.settings());
+  const Job job(
+      run, {.epochs = recipe.epochs, .steps = recipe.steps, .checkpoints = {.settings = settings}},
+      start ? &start->params : nullptr, LanguageModel::file_names());
+
+  const auto learn = [&] { return corpora.tokenizer(recipe.tokenizer, vocab_of(config)).files(); };
   const LanguageModel model =
-      start ? *start : LanguageModel::create(Tokenizer::open(kept), config, params_options(run));
+      start ? *start
+            : LanguageModel::create(Tokenizer::open(job.tokenizer_folder(learn)), config,
+                                    run.params_options());
   const LanguageNetwork& network = model.network;
-  TokenStream stream = text->encode(model.tokenizer);
-  text.reset();
+  TokenStream stream = corpora.tokens(model.tokenizer, job.cache());
   std::optional<TextBatches> valid;
-  if (valid_text) valid = validation_batches(valid_text->encode(model.tokenizer), config, training);
+  if (const auto& text = corpora.valid())
+    valid = validation_batches(text->encode(model.tokenizer), config, training);
 
   const auto* lstm = stream.examples.empty() ? std::get_if<LstmModelConfig>(&config) : nullptr;
   TextBatches batches = (lstm != nullptr ? TextBatches::contiguous : TextBatches::shuffled)(

@@ -1,19 +1,14 @@
 #pragma once
 
-#include <weft/nn/language/corpus.h>
+#include <weft/nn/language/data.h>
 #include <weft/nn/language/model.h>
 #include <weft/nn/language/recipe.h>
 #include <weft/nn/training/run_options.h>
 
-#include <filesystem>
-#include <string>
-
 namespace weft {
 
 struct LanguageTraining {
-  /// `valid` may be empty.
-  std::filesystem::path text{}, valid{};
-  CorpusOptions corpus{};
+  LanguageData data{};
   /// The shape and the tokenizer of a model to start from replace the recipe's.
   LanguageRecipe recipe{};
   RunOptions run{};

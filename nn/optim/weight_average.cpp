@@ -7,7 +7,9 @@
 namespace weft {
 
 WeightAverage::WeightAverage(Params trained, Params averaged)
-    : trained_(std::move(trained)), averaged_(std::move(averaged)), updates_(zeros({}, {DType::I64, Device::cpu()})) {}
+    : trained_(std::move(trained)),
+      averaged_(std::move(averaged)),
+      updates_(zeros({}, {DType::I64, Device::cpu()})) {}
 
 void WeightAverage::update() {
   std::vector<BlendSlot> slots;

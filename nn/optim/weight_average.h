@@ -8,8 +8,8 @@ namespace weft {
 /// the noise of the last steps, as lowering the rate would, and training can still go on.
 ///
 /// Update t counts in proportion to t^8, so the average always lies about a tenth of the run behind
-/// and needs no horizon to be chosen (polynomial-decay averaging; Shamir and Zhang, 2013). A copy is
-/// another handle to the same average.
+/// and needs no horizon to be chosen (polynomial-decay averaging; Shamir and Zhang, 2013). A copy
+/// is another handle to the same average.
 class WeightAverage {
  public:
   /// The two must have the same names, shapes and device. `averaged` has the dtype of the masters.

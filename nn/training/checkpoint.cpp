@@ -1,4 +1,5 @@
 #include <weft/autograd/mode.h>
+#include <weft/autograd/xlink.h>
 #include <weft/core/check.h>
 #include <weft/core/log.h>
 #include <weft/device/launch.h>
@@ -32,7 +33,8 @@ class Checksum {
   void add(const std::string& name, const Tensor& tensor) {
     const Tensor values = launch::packed(to(detach(tensor), Device::cpu()));
     add(fmt::format("{}={} {}\n", name, values.dtype(), values.shape()));
-    add({reinterpret_cast<const char*>(values.bytes()), values.numel() * size_of(values.dtype())});
+    add(std::string_view(reinterpret_cast<const char*>(values.bytes()),
+                         values.numel() * size_of(values.dtype())));
   }
 
   std::string text() const { return fmt::format("{:08x}", crc_); }
@@ -103,7 +105,7 @@ void Checkpoint::save(const fs::path& folder, int64_t step, const Contents& cont
   WEFT_CHECK(keep >= 1, "at least 1 checkpoint must be kept, not {}", keep);
   const NamedTensors tensors = joined(contents.tensors);
   Metadata metadata = joined(contents.metadata);
-  metadata[format_key] = format_version;
+  metadata.emplace(format_key, format_version);
   metadata[checksum_key] = checksum_of(tensors, metadata);
   save_safetensors(folder / file_name(step), tensors, metadata);
 

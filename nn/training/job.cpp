@@ -37,12 +37,12 @@ void check_can_train(const RunOptions& run) {
              run.folder.string());
 }
 
-std::string starting_point(const Params* params) {
-  return params != nullptr ? "a model with checksum " + checksum_of(params->masters()) : "not set";
-}
-
-Job::Job(const RunOptions& run, TrainOptions plan, std::vector<std::string_view> model_files)
+Job::Job(const RunOptions& run, TrainOptions plan, const Params* start,
+         std::vector<std::string_view> model_files)
     : run_(run), options_(completed(std::move(plan), run)), model_files_(std::move(model_files)) {
+  if (start != nullptr)
+    options_.checkpoints.settings["init"] =
+        "weights with checksum " + checksum_of(start->masters());
   model_files_.emplace_back(flags_file);
   if (run.ranks.is_first()) claim();
   const std::string resumed = run.ranks.from_first(checkpoint_ ? checkpoint_->name() : "");
@@ -74,12 +74,12 @@ std::optional<Checkpoint> Job::own_checkpoint() const try {
   return std::nullopt;
 }
 
-fs::path Job::begin(const std::function<Files()>& learn) const {
+fs::path Job::tokenizer_folder(const std::function<Files()>& learn) const {
   const fs::path& folder = options_.checkpoints.folder;
   if (run_.ranks.is_first() && !resumes()) {
     const Files files = learn();
+    remove_old_run();
     const File lock = claim_folder(folder);
-    for (const fs::path& old : Checkpoint::list(folder)) remove_file(old);
     for (const std::string_view old : model_files_) remove_file(folder / old);
     for (const auto& [name, contents] : files) File::replace(folder / name, contents);
   }
@@ -87,11 +87,16 @@ fs::path Job::begin(const std::function<Files()>& learn) const {
   return folder;
 }
 
+void Job::remove_old_run() const {
+  for (const fs::path& old : Checkpoint::list(options_.checkpoints.folder)) remove_file(old);
+}
+
 RunPosition Job::position(int64_t batches) const {
   return RunPosition::of(batches, options_, checkpoint_);
 }
 
 TrainOptions Job::options(const std::function<void()>& save_model) const {
+  if (run_.ranks.is_first() && !resumes()) remove_old_run();
   TrainOptions options = options_;
   options.save_model = [this, save_model] {
     save_model();

@@ -10,8 +10,6 @@
 namespace weft {
 
 void check_can_train(const RunOptions& run);
-/// As a setting: the weights that a run starts from, if it is given any.
-std::string starting_point(const Params* params);
 
 /// A run's hold on its model folder.
 class Job {
@@ -19,23 +17,26 @@ class Job {
   /// By name.
   using Files = std::map<std::string, std::string>;
 
-  /// `plan` has the limits, the choice of the best, and the settings; `run` adds the rest. Throws
-  /// if the folder holds another run, or any of `model_files` without one, unless it may be
-  /// overwritten.
-  Job(const RunOptions& run, TrainOptions plan, std::vector<std::string_view> model_files);
+  /// `plan` has the limits, the choice of the best, and the settings; `run` adds the rest. `start`
+  /// is null, or the weights to start from. Throws if the folder holds another run, or any of
+  /// `model_files` without one, unless it may be overwritten.
+  Job(const RunOptions& run, TrainOptions plan, const Params* start,
+      std::vector<std::string_view> model_files);
 
-  /// For a new run, the first rank clears out any old one, and keeps the tokenizer's files that
-  /// `learn` makes. Returns the folder in which every rank then finds them.
-  std::filesystem::path begin(const std::function<Files()>& learn) const;
+  /// Where every rank finds the files of the run's tokenizer. For a new run, `learn` makes them.
+  std::filesystem::path tokenizer_folder(const std::function<Files()>& learn) const;
+  /// The folder for the tokenised corpus.
+  std::filesystem::path cache() const { return run_.folder / "cache"; }
   bool resumes() const { return checkpoint_.has_value(); }
   /// Where the run stands, if an epoch has this many batches.
   RunPosition position(int64_t batches) const;
-  /// For `train`.
+  /// For `train`, which will find no checkpoints of a run that is being overwritten.
   TrainOptions options(const std::function<void()>& save_model) const;
 
  private:
   void claim();
   std::optional<Checkpoint> own_checkpoint() const;
+  void remove_old_run() const;
   void save_flags() const;
 
   RunOptions run_;

@@ -1,7 +1,7 @@
 #include <weft/core/check.h>
-#include <weft/nn/io/folder.h>
 #include <weft/core/log.h>
 #include <weft/nn/distributed/turns.h>
+#include <weft/nn/io/folder.h>
 #include <weft/nn/training/keeper.h>
 
 namespace weft {
@@ -12,7 +12,6 @@ Keeper::Keeper(Optimizer optimizer, const TrainOptions& options)
     : optimizer_(std::move(optimizer)), options_(options) {
   WEFT_CHECK(options.checkpoints.keep >= 1, "train: at least 1 checkpoint must be kept, not {}",
              options.checkpoints.keep);
-  options_.checkpoints.settings["the optimiser"] = optimizer_.description();
 }
 
 RunPosition Keeper::resume(int64_t batches) {
@@ -31,6 +30,9 @@ RunPosition Keeper::resume(int64_t batches) {
 
   const std::string changed = differences(*checkpoint, options_);
   WEFT_CHECK(changed.empty(), "cannot resume {}: {}", checkpoint->name(), changed);
+  const std::string rule = checkpoint->metadata("optimizer")["rule"];
+  WEFT_CHECK(rule == optimizer_.description(), "cannot resume {}: it used {}, not {}",
+             checkpoint->name(), rule, optimizer_.description());
   for (const auto& [section, tensors] : live_tensors()) checkpoint->read_into(tensors, section);
   optimizer_.params().masters();  // passes the change on to 16-bit parameters
   optimizer_.restore(checkpoint->tensors("optimizer"));
@@ -44,6 +46,7 @@ void Keeper::save(const RunPosition& at) const {
   if (lock_) {
     Checkpoint::Contents contents{live_tensors(), at.stored(options_)};
     contents.tensors["optimizer"] = optimizer_.state();
+    contents.metadata["optimizer"]["rule"] = optimizer_.description();
     Checkpoint::save(options_.checkpoints.folder, at.step, contents, options_.checkpoints.keep);
   }
   save_model_if_due(at);

@@ -20,7 +20,7 @@ class Keeper {
   void save_model_if_due(const RunPosition& at) const;
 
   Optimizer optimizer_;
-  TrainOptions options_;
+  const TrainOptions& options_;
   std::optional<File> lock_;
 };
 

@@ -60,7 +60,8 @@ struct TrainOptions {
   /// Training stops at whichever limit comes first; 0 is no limit.
   int64_t epochs = 1;
   int64_t steps = 0;
-  /// The batches in a step, over all ranks. 0 for as many as the checkpoint had, or else one a rank.
+  /// The batches in a step, over all ranks. 0 for as many as the checkpoint had, or else one a
+  /// rank.
   int64_t accumulate = 0;
   /// With the step number, this decides dropout's masks.
   std::uint64_t seed = 0;

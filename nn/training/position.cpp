@@ -60,8 +60,9 @@ Settings settings_of(const TrainOptions& options) {
 
 RunPosition RunPosition::of(int64_t batches, const TrainOptions& options,
                             const std::optional<Checkpoint>& checkpoint) {
-  RunPosition at{.batches = batches,
-                 .accumulate = options.accumulate != 0 ? options.accumulate : options.ranks.count()};
+  RunPosition at{
+      .batches = batches,
+      .accumulate = options.accumulate != 0 ? options.accumulate : options.ranks.count()};
   if (checkpoint) {
     at = position_in(*checkpoint);
     WEFT_CHECK(at.batches == batches, "cannot resume {}: an epoch had {} batches, and now has {}",
@@ -72,8 +73,9 @@ RunPosition RunPosition::of(int64_t batches, const TrainOptions& options,
 }
 
 void RunPosition::note_score(double score, bool higher_is_better) {
-  const bool gains = !std::isnan(score) &&
-                     (best_step == 0 || (higher_is_better ? score > best_score : score < best_score));
+  const bool gains =
+      !std::isnan(score) &&
+      (best_step == 0 || (higher_is_better ? score > best_score : score < best_score));
   validations_since_gain = gains ? 0 : validations_since_gain + 1;
   if (!gains && score != best_score) return;
   best_step = step;
@@ -92,9 +94,11 @@ std::string differences(const Checkpoint& checkpoint, const TrainOptions& option
   const auto compare = [&](const std::string& name, const auto& before, const auto& now) {
     if (before != now) found.push_back(fmt::format("{} was {}, and is now {}", name, before, now));
   };
-  const Settings saved = checkpoint.metadata("settings");
-  for (const auto& [name, value] : settings_of(options))
-    compare(name, saved.contains(name) ? saved.at(name) : "not set", value);
+  std::map<std::string, std::array<std::optional<std::string>, 2>> settings;
+  for (const auto& [name, value] : checkpoint.metadata("settings")) settings[name][0] = value;
+  for (const auto& [name, value] : settings_of(options)) settings[name][1] = value;
+  for (const auto& [name, values] : settings)
+    compare(name, values[0].value_or("not set"), values[1].value_or("not set"));
   const RunPosition at = position_in(checkpoint);
   if (options.accumulate != 0) compare("accumulate", at.accumulate, options.accumulate);
   compare("the number of steps, which can only grow,", at.last_step,

@@ -25,7 +25,8 @@ struct RunPosition {
   double best_score = 0;
   int64_t validations_since_gain = 0;
 
-  /// Of a run with this many batches in an epoch, which goes on from the checkpoint if there is one.
+  /// Of a run with this many batches in an epoch, which goes on from the checkpoint if there is
+  /// one.
   static RunPosition of(int64_t batches, const TrainOptions& options,
                         const std::optional<Checkpoint>& checkpoint);
 
@@ -41,7 +42,7 @@ struct RunPosition {
 };
 
 /// What stops a run with these options from resuming the checkpoint, such as "seed was 1, and is
-/// now 2"; empty if nothing does. Settings that the options do not name are left out.
+/// now 2"; empty if nothing does.
 std::string differences(const Checkpoint& checkpoint, const TrainOptions& options);
 
 }  // namespace weft

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <weft/core/device.h>
-#include <weft/core/dtype.h>
 #include <weft/nn/distributed/ranks.h>
+#include <weft/nn/params/params.h>
 
 #include <filesystem>
 #include <functional>
@@ -38,6 +37,7 @@ struct RunOptions {
   /// If not empty, kept beside the model as config.toml.
   std::string config_text{};
 
+  ParamsOptions params_options() const { return {device, seed, precision}; }
   bool captures() const { return !no_graphs && device != Device::cpu(); }
 };
 

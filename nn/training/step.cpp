@@ -10,6 +10,7 @@
 #include <weft/ops/view.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace weft {
 

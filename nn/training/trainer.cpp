@@ -5,6 +5,7 @@
 #include <weft/nn/training/step.h>
 
 #include <cmath>
+#include <utility>
 
 namespace weft::detail {
 namespace {
@@ -51,7 +52,8 @@ class Training {
     const bool validates = is_milestone(options_.validation.every);
     const bool saves = stops || is_milestone(options_.checkpoints.every);
     const bool records = validates || is_multiple_of(steps_between_records);
-    if (saves || records || device_ == Device::cpu() || is_multiple_of(gpu_steps_between_readings)) {
+    if (saves || records || device_ == Device::cpu() ||
+        is_multiple_of(gpu_steps_between_readings)) {
       read_outcomes();
       reporter_.show_progress(state());
     }
@@ -144,7 +146,8 @@ class Training {
   bool is_milestone(int64_t every) const {
     const int64_t epochs_apart =
         options_.epochs > 0 ? 1 : (steps_between_records - 1) / at_.steps_in_epoch() + 1;
-    return is_last() || is_multiple_of(every) || is_multiple_of(epochs_apart * at_.steps_in_epoch());
+    return is_last() || is_multiple_of(every) ||
+           is_multiple_of(epochs_apart * at_.steps_in_epoch());
   }
 
   bool is_out_of_patience() const {

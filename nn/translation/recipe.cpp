@@ -1,5 +1,6 @@
 #include <weft/core/check.h>
 #include <weft/nn/translation/recipe.h>
+#include <weft/nn/translation/settings.h>
 
 namespace weft {
 
@@ -37,7 +38,7 @@ AdamWOptions TranslationRecipe::optimizer() const {
 }
 
 std::map<std::string, std::string> TranslationRecipe::settings() const {
-  std::map<std::string, std::string> all;
+  std::map<std::string, std::string> all = settings_of(model);
   all.insert({{"batch-tokens", fmt::to_string(batch_tokens)},
               {"lr", fmt::to_string(lr)},
               {"warmup", fmt::to_string(warmup)},

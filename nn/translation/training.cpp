@@ -1,12 +1,10 @@
 #include <weft/autograd/mode.h>
 #include <weft/core/check.h>
 #include <weft/core/log.h>
-#include <weft/nn/data/parallel_text.h>
-#include <weft/nn/data/token_batches.h>
 #include <weft/nn/metrics/bleu.h>
-#include <weft/nn/optim/weight_average.h>
 #include <weft/nn/training/job.h>
 #include <weft/nn/training/trainer.h>
+#include <weft/nn/translation/settings.h>
 #include <weft/nn/translation/training.h>
 #include <weft/nn/translation/translate.h>
 
@@ -15,25 +13,41 @@
 namespace weft {
 namespace {
 
-Job::Files learn_vocabulary(const ParallelText& text, int64_t size) {
-  log_info(fmt::format("learning subwords from {} pairs", text.sources.size()));
-  std::vector<std::string> lines = text.sources;
-  lines.insert(lines.end(), text.targets.begin(), text.targets.end());
-  return {{TranslationModel::vocabulary_file, Vocabulary::train(lines, size).serialized()}};
+std::optional<TranslationModel> model_to_start_from(const TransformerConfig& config,
+                                                    const RunOptions& run) {
+  if (run.init.empty()) return std::nullopt;
+  const TranslationModel model =
+      TranslationModel::open(run.init, run.device, config.dropouts(), run.precision);
+  const TransformerConfig& found = model.transformer.config;
+  const std::string differences = shape_differences(found, config);
+  WEFT_CHECK(differences.empty(), "{} has another shape than the one asked for: {}",
+             run.init.string(), differences);
+  WEFT_CHECK(found.vocab <= config.vocab, "{} has {} subwords, more than the {} asked for",
+             run.init.string(), found.vocab, config.vocab);
+  return model;
 }
 
-TokenBatches batches_of(const ParallelText& text, const TranslationModel& model,
-                        const TranslationTraining& training) {
-  return TokenBatches(text.encode(model.vocabulary, TranslationModel::max_sentence_length),
-                      {.tokens = training.recipe.batch_tokens,
-                       .seed = training.run.seed,
-                       .device = training.run.device,
-                       .bucketed = training.run.captures()});
+TrainOptions plan_of(const TranslationTraining& training, Settings settings) {
+  settings.merge(training.recipe.settings());
+  settings["the batches"] = training.run.captures() ? "cut for CUDA graphs" : "cut plainly";
+  const bool by_bleu = training.best_by == BestBy::Bleu;
+  return {.epochs = training.recipe.epochs,
+          .steps = training.recipe.steps,
+          .validation = {.best_by = by_bleu ? "bleu" : "valid_loss", .higher_is_better = by_bleu},
+          .checkpoints = {.settings = settings}};
+}
+
+TranslationModel new_model(const Job& job, const TranslationCorpora& corpora,
+                           const TransformerConfig& config, const RunOptions& run) {
+  constexpr const char* file = TranslationModel::vocabulary_file;
+  const std::filesystem::path folder = job.tokenizer_folder(
+      [&] { return Job::Files{{file, corpora.vocabulary(config.vocab).serialized()}}; });
+  return TranslationModel::create(Vocabulary::open(folder / file), config, run.params_options());
 }
 
 /// The loss of a token without smoothing, and greedy BLEU.
 Metrics validate(const TranslationModel& model, const ParallelText& text,
-                     const TokenBatches& batches) {
+                 const TokenBatches& batches) {
   const Inference inference;
   double loss = 0;
   double tokens = 0;
@@ -53,33 +67,26 @@ void run_job(const TranslationTraining& training) {
   const RunOptions& run = training.run;
   const TranslationRecipe& recipe = training.recipe;
   check_can_train(run);
-  const ParallelText text = ParallelText::read(training.source, training.target, training.encoding);
-  std::optional<ParallelText> valid;
-  if (!training.valid_source.empty())
-    valid = ParallelText::read(training.valid_source, training.valid_target, training.encoding);
-  const bool by_bleu = training.best_by == BestBy::Bleu;
-  const Job job(run,
-                {.epochs = recipe.epochs,
-                 .steps = recipe.steps,
-                 .validation = {.best_by = by_bleu ? "bleu" : "valid_loss", .higher_is_better = by_bleu},
-                 .checkpoints = {.settings = recipe.settings()}},
+  check_settings(recipe.model);
+  const std::optional<TranslationModel> start = model_to_start_from(recipe.model, run);
+  const TranslationCorpora corpora(training.data);
+  const Job job(run, plan_of(training, corpora.settings()), start ? &start->params : nullptr,
                 {TranslationModel::weights_file, TranslationModel::vocabulary_file});
-  const auto kept = job.begin([&] { return learn_vocabulary(text, recipe.model.vocab); });
 
   // Steps change `trained`. What is saved and validated is its average.
-  const TranslationModel trained = TranslationModel::create(
-      Vocabulary::open(kept / TranslationModel::vocabulary_file), recipe.model,
-      {.device = run.device, .seed = run.seed, .dtype = run.precision});
+  const TranslationModel trained = start ? *start : new_model(job, corpora, recipe.model, run);
   const TranslationModel model = TranslationModel::create(
       trained.vocabulary, trained.transformer.config, {.device = run.device});
-  TokenBatches batches = batches_of(text, model, training);
-  const TokenBatches valid_batches = valid ? batches_of(*valid, model, training) : TokenBatches({});
+  const BatchOptions cut{recipe.batch_tokens, run.seed, run.device, run.captures()};
+  TokenBatches batches = corpora.batches(model.vocabulary, cut, job.cache());
+  const TokenBatches valid_batches = corpora.valid_batches(model.vocabulary, cut);
   log_info(fmt::format("training {} parameters on {} subwords, {} batches an epoch",
                        model.params.numel(), model.vocabulary.size(), batches.size()));
 
   TrainOptions options = job.options([&] { model.save(run.folder); });
   options.average.emplace(trained.params, model.params);
-  if (valid) options.validation.run = [&] { return validate(model, *valid, valid_batches); };
+  if (const auto& valid = corpora.valid())
+    options.validation.run = [&] { return validate(model, *valid, valid_batches); };
   AdamW optimizer(trained.params, recipe.optimizer());
   const auto loss_of = [&](const PairBatch& batch) {
     return trained.transformer.loss(batch, recipe.smoothing);

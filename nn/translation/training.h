@@ -1,21 +1,16 @@
 #pragma once
 
 #include <weft/nn/training/run_options.h>
+#include <weft/nn/translation/data.h>
 #include <weft/nn/translation/model.h>
 #include <weft/nn/translation/recipe.h>
-
-#include <filesystem>
-#include <string>
 
 namespace weft {
 
 enum class BestBy : std::uint8_t { Bleu, Loss };
 
 struct TranslationTraining {
-  std::filesystem::path source{}, target{};
-  /// Both or neither.
-  std::filesystem::path valid_source{}, valid_target{};
-  std::string encoding = "UTF-8";
+  TranslationData data{};
   /// With a model to start from, the recipe must have its shape.
   TranslationRecipe recipe{};
   BestBy best_by = BestBy::Bleu;

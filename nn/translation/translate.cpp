@@ -28,12 +28,11 @@ std::vector<Ids> parts_of(std::span<const int64_t> ids, const Vocabulary& vocabu
 SearchOptions search_options(const TranslationModel& model, int64_t beam) {
   const Vocabulary& vocabulary = model.vocabulary;
   // A line break would shift every later line of the output against the input.
-  return {
-      .beam = beam,
-      .banned = {token::unknown, token::start, vocabulary.byte_id('\n'), vocabulary.byte_id('\r'),
-                 vocabulary.byte_id(0)},
-      .blank = {vocabulary.encode(" ").front(), vocabulary.byte_id(' '), vocabulary.byte_id('\t')},
-      .device = model.device()};
+  return {.beam = beam,
+          .banned = {token::unknown, token::start, vocabulary.byte_id('\n'),
+                     vocabulary.byte_id('\r'), vocabulary.byte_id(0)},
+          .blank = {vocabulary.space_id(), vocabulary.byte_id(' '), vocabulary.byte_id('\t')},
+          .device = model.device()};
 }
 
 /// The best hypothesis for each source. Sources of similar length are searched together.

@@ -30,11 +30,13 @@ struct Process {
   /// Five batches make an epoch.
   TrainState run(TrainOptions options, int64_t steps_until_stop = 0) const {
     TokenBatches batches(copy_task(5), {.tokens = 1, .seed = 1});
-    Optimizer optimizer = muon ? Optimizer(Muon(params)) : AdamW(params, {.lr = inverse_sqrt(1e-2, 4)});
+    Optimizer optimizer =
+        muon ? Optimizer(Muon(params)) : AdamW(params, {.lr = inverse_sqrt(1e-2, 4)});
     options.progress = false;
     options.average.emplace(params, averaged);
     options.should_stop = [&] { return --steps_until_stop == 0; };
-    return train(optimizer, batches, [&](const PairBatch& batch) { return model.loss(batch); }, options);
+    return train(
+        optimizer, batches, [&](const PairBatch& batch) { return model.loss(batch); }, options);
   }
 };
 
@@ -96,13 +98,13 @@ TEST_CASE("a run that is stopped at any step ends with the unbroken run's weight
 TEST_CASE("a larger limit goes on, and any other change is refused with the difference") {
   const TempFolder folder;
   const Tensor own = zeros({2});
-  const TrainOptions first{.epochs = 3,
-                           .checkpoints = {.folder = folder / "run",
-                                           .settings = {{"corpus", "a"}},
-                                           .tensors = {{"own", own}}}};
+  const TrainOptions first{
+      .epochs = 3,
+      .checkpoints = {
+          .folder = folder / "run", .settings = {{"corpus", "a"}}, .tensors = {{"own", own}}}};
   fill(own, 7);
   Counter().run(first);
-  const auto refused = [&](const auto& change, std::initializer_list<std::string> parts) {
+  const auto refused = [&](const auto& change, const std::vector<std::string>& parts) {
     Counter counter;
     TrainOptions options = first;
     change(options, counter);
@@ -114,6 +116,7 @@ TEST_CASE("a larger limit goes on, and any other change is refused with the diff
   refused([](Options& o, Counter&) { o.epochs = 2; }, {"steps", "was 3, and is now 2"});
   refused([](Options& o, Counter&) { o.accumulate = 2; }, {"accumulate was 1"});
   refused([](Options& o, Counter&) { o.checkpoints.settings["corpus"] = "b"; }, {"corpus was a"});
+  refused([](Options& o, Counter&) { o.checkpoints.settings = {}; }, {"a, and is now not set"});
   refused([](Options&, Counter& c) { c.slopes.push_back(1); }, {"1 batches", "now has 2"});
   refused([](Options&, Counter& c) { c.optimizer = Sgd(c.params, {.clip = 2}); }, {"clip 2"});
   refused([](Options&, Counter& c) { c.params.root().param("v", {}, init::ones); }, {"has no v"});
@@ -179,12 +182,13 @@ TEST_CASE("the best model is saved, and patience is counted across a stop") {
       const auto validate = [&] {
         return Metrics{{"gain", -scores[static_cast<std::size_t>(counter.value())]}};
       };
-      return counter.run({.epochs = 8,
-                          .progress = false,
-                          .validation = {validate, 0, "gain", true, patience},
-                          .checkpoints = {folder / "run"},
-                          .save_model = [&] { saved = counter.value(); },
-                          .should_stop = [&] { return counter.value() == static_cast<double>(until); }});
+      return counter.run(
+          {.epochs = 8,
+           .progress = false,
+           .validation = {validate, 0, "gain", true, patience},
+           .checkpoints = {folder / "run"},
+           .save_model = [&] { saved = counter.value(); },
+           .should_stop = [&] { return counter.value() == static_cast<double>(until); }});
     };
     run(stop, 4);
     CHECK(run(-1, 4).step == 6);
@@ -237,7 +241,8 @@ TEST_CASE("accumulated batches give one big batch's gradient, weighted by tokens
     const Transformer model{params.root(), small};
     TokenBatches pairs(copy_task(20), {.tokens = batch_tokens});
     Sgd optimizer(params, {.lr = 1});
-    train(optimizer, pairs, [&](const PairBatch& batch) { return model.loss(batch); }, {.accumulate = 20});
+    train(optimizer, pairs, [&](const PairBatch& batch) { return model.loss(batch); },
+          {.accumulate = 20});
     return model.embed.weight.to_vector<double>();
   };
   check_close(after_a_step(16), after_a_step(1000));

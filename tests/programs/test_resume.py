@@ -51,7 +51,9 @@ class Resuming:
         sentences = [chance.sample(list(WORDS), chance.randint(1, 4)) for _ in range(200)]
         cls.source, cls.target = cls.folder / "text.en", cls.folder / "text.de"
         cls.source.write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
-        cls.target.write_text("".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8")
+        cls.target.write_text(
+            "".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8"
+        )
         cls.unbroken = cls.folder / "unbroken"
         cls.train(cls.unbroken).check_returncode()
 
@@ -125,7 +127,9 @@ class Resuming:
         before = {path: path.read_bytes() for path in model.rglob("*.safetensors")}
         done = self.train(model, preexec_fn=limit, restore_signals=False)
         self.assertEqual(done.returncode, 1)
-        self.assertRegex(done.stderr.decode(), r"cannot write .*step-\d+.safetensors: File too large\n$")
+        self.assertRegex(
+            done.stderr.decode(), r"cannot write .*step-\d+.safetensors: File too large\n$"
+        )
         for path, contents in before.items():
             self.assertTrue(path.name == "model.safetensors" or path.read_bytes() == contents)
         self.assert_ends_as_unbroken(model)
@@ -164,7 +168,9 @@ class Resuming:
             if "init" not in changes or self.program == "weft-nmt":
                 self.assert_fails(self.train(model, changes), model, "--init", *parts)
         self.assert_ends_as_unbroken(model)
-        self.train(model, {"overwrite": "true"}).check_returncode()  # the same run is never replaced
+        self.train(
+            model, {"overwrite": "true"}
+        ).check_returncode()  # the same run is never replaced
         self.assertEqual(*((m / "log.jsonl").read_text() for m in (model, self.unbroken)))
 
         log = self.train(model, {"steps": STEPS + 7, "keep": 1}).stderr.decode()
