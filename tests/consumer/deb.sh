@@ -5,7 +5,7 @@ need dpkg-deb
 
 deb=$("$root/run" package)
 depends=$(dpkg-deb --field "$deb" Depends)
-for package in libdnnl libhwy libfmt-dev libspdlog libsentencepiece libpcre2 libgomp; do
+for package in libdnnl libhwy libfmt-dev libspdlog libsentencepiece libpcre2 libgomp libopenmpi; do
   [[ $depends == *$package* ]] || fail "$package is not among: $depends"
 done
 [[ $depends != *cud* ]] || fail "CUDA is among: $depends"

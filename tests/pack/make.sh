@@ -7,7 +7,7 @@ archive=${2:-$1/weft-pack.tar.xz}
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 pack=$work/weft-pack
-mkdir -p "$pack"/{bin,lib,programs}
+mkdir -p "$pack"/{bin,lib/mpi,programs}
 
 for program in weft-tests weft-bench weft-nmt weft-lm; do
   strip -o "$pack/programs/$program" "$1/bin/$program"
@@ -16,6 +16,7 @@ done
 # The C and C++ runtimes have to be the machine's own, since NVIDIA's libraries use them too.
 ldd "$pack"/programs/* | awk '$2 == "=>" { print $3 }' | sort -u |
   grep -vE '/lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so' | xargs cp -t "$pack/lib"
+find "$pack/lib" -maxdepth 1 \( -name 'libmpi*' -o -name 'libopen-*' \) -exec mv -t "$pack/lib/mpi" {} +
 cp -r "$source/bench" "$source/tests/programs/multi30k.sh" "$source/tests/pack/run" "$pack"
 XZ_OPT='-1 -T0' tar -cJf "$archive" -C "$work" weft-pack
 echo "$archive"
