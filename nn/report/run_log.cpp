@@ -34,12 +34,13 @@ void append(const fs::path& path, std::string_view bytes) {
   fail("cannot write {}: {}", path.string(), cause);
 }
 
-/// Leaves other programs' files.
-void remove_old_events(const fs::path& folder) {
+/// A running TensorBoard would wait for ever on a file that was removed. Other programs' files
+/// are left alone.
+void empty_old_events(const fs::path& folder) {
   try {
     fs::create_directories(folder);
-    for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
-      if (path.extension() == events_suffix) fs::remove(path);
+    for (const fs::path& path : fs::directory_iterator(folder)) {
+      if (path.extension() == events_suffix) fs::resize_file(path, 0);
     }
   } catch (const fs::filesystem_error& error) {
     fail("cannot write {}: {}", error.path1().string(), error.code().message());
@@ -100,7 +101,7 @@ RunLog::RunLog(const fs::path& folder, int64_t resumed_step)
   // A running TensorBoard never reads a file again, but goes on to one whose name sorts later.
   events_path_ =
       folder / "tensorboard" / fmt::format("events.out.tfevents.{:.6f}{}", now, events_suffix);
-  remove_old_events(events_path_.parent_path());
+  empty_old_events(events_path_.parent_path());
   File::replace(log_path_, log);
   append(events_path_, events);
   File::replace(curves_path_, curves_->svg());

@@ -48,9 +48,10 @@ Ids steps_in(const TempFolder& folder) {
 }
 
 std::string events_in(const TempFolder& folder) {
-  const std::vector<fs::path> files(fs::directory_iterator(folder / "tensorboard"), {});
-  REQUIRE(files.size() == 1);
-  return contents(files[0]);
+  std::string events;
+  for (const fs::path& path : fs::directory_iterator(folder / "tensorboard"))
+    events += contents(path);
+  return events;
 }
 
 std::string line_for(int64_t step) {
@@ -108,10 +109,10 @@ TEST_CASE("a resumed run's reports are the unbroken run's") {
   CHECK(contents(broken / "curves.svg") == contents(whole / "curves.svg"));
   CHECK(events_in(broken).size() == events_in(whole).size());
 
-  const fs::path theirs = broken.write("tensorboard/events.out.tfevents.1.host", "");
+  const fs::path theirs = broken.write("tensorboard/events.out.tfevents.1.host", "theirs");
   record(RunLog(broken.path()), 9, 9);
   CHECK(steps_in(broken) == Ids{9});
-  CHECK(fs::exists(theirs));
+  CHECK(contents(theirs) == "theirs");
 }
 
 TEST_CASE("a log cut at any byte keeps its whole records") {
