@@ -26,6 +26,10 @@ void describe(const auto& keys, WaveStretch& stretch) {
   keys.required("original_max_position_embeddings", stretch.first_context);
 }
 
+[[noreturn]] void refuse(const char* key, const Json& given) {
+  fail("{} is {}, which is not supported", key, shown(given));
+}
+
 /// A key that is absent or null leaves its value as it was.
 struct Reader {
   const Json& json;
@@ -50,8 +54,7 @@ struct Reader {
   /// Weft supports no other value.
   void fixed(const char* key, const Json& supported) const {
     const Json& given = member(json, key);
-    WEFT_CHECK(given.is_null() || given == supported, "{} is {}, which is not supported", key,
-               shown(given));
+    if (!given.is_null() && given != supported) refuse(key, given);
   }
 
   void architecture(const char* name) const {
@@ -65,7 +68,7 @@ struct Reader {
   void rotation(const char* key, LlamaConfig& config) const {
     const Json& settings = member(json, key);
     if (settings.is_null()) return;
-    WEFT_CHECK(settings.is_object(), "{} is {}, which is not supported", key, shown(settings));
+    if (!settings.is_object()) refuse(key, settings);
     naming(key, [&] {
       const Reader inner{settings};
       const bool stretches = member(settings, "rope_type") == "llama3";
@@ -95,8 +98,7 @@ struct Reader {
   static void read(const char* key, const Json& given, Activation& activation) {
     const auto* found = std::ranges::find_if(
         activations, [&](const auto& known) { return given == Json(known.first); });
-    WEFT_CHECK(found != std::end(activations), "{} is {}, which is not supported", key,
-               shown(given));
+    if (found == std::end(activations)) refuse(key, given);
     activation = found->second;
   }
 };

@@ -67,28 +67,24 @@ void check_supported(const Json& file) {
 }
 
 ByteBpe::Merge merge_from(const Json& merge, const TokenTable& table) {
-  std::string left;
-  std::string right;
-  if (merge.is_array() && merge.size() == 2) {
-    merge[0].get_to(left);
-    merge[1].get_to(right);
-  } else {
-    merge.get_to(left);
-    const std::size_t space = left.find(' ');
-    WEFT_CHECK(space != std::string::npos, "the merge {} is not two tokens", shown(merge));
-    right = left.substr(space + 1);
-    left.resize(space);
-  }
-  return {table.id_of(left), table.id_of(right), table.id_of(left + right)};
+  const auto joining = [&](const std::string& left, const std::string& right) {
+    return ByteBpe::Merge{table.id_of(left), table.id_of(right), table.id_of(left + right)};
+  };
+  if (merge.is_array() && merge.size() == 2) return joining(merge[0], merge[1]);
+  const std::string both = merge.is_string() ? merge.get<std::string>() : "";  // in older files
+  const std::size_t space = both.find(' ');
+  WEFT_CHECK(space != std::string::npos, "a merge must be two tokens, not {}", shown(merge));
+  return joining(both.substr(0, space), both.substr(space + 1));
 }
 
 /// Also fills the table.
 ByteBpe read_model(const Json& model, TokenTable& table) {
-  const auto& vocabulary = model.at("vocab").get_ref<const Json::object_t&>();
+  const Json& vocabulary = member(model, "vocab");
+  WEFT_CHECK(vocabulary.is_object(), "vocab must be an object, not {}", shown(vocabulary));
   table.pieces.resize(vocabulary.size());
   table.ids.reserve(vocabulary.size());
   StringMap<std::int32_t> ids_of_bytes(vocabulary.size());
-  for (const auto& [token, number] : vocabulary) {
+  for (const auto& [token, number] : vocabulary.items()) {
     const std::int32_t id = table.checked(number);
     WEFT_CHECK(table.pieces[id].empty(), "two tokens have the id {}", id);
     const std::optional<std::string> bytes = bytes_spelled(token);
@@ -97,8 +93,8 @@ ByteBpe read_model(const Json& model, TokenTable& table) {
     table.ids.emplace(token, id);
   }
   std::vector<ByteBpe::Merge> merges;
-  for (const Json& merge : model.at("merges")) merges.push_back(merge_from(merge, table));
-  return {std::move(ids_of_bytes), merges, member(model, "ignore_merges") == true};
+  for (const Json& merge : list_in(model, "merges")) merges.push_back(merge_from(merge, table));
+  return {std::move(ids_of_bytes), merges, flag_in(model, "ignore_merges", false)};
 }
 
 /// Those that are not "normalized" come first: they are looked for before the others.
@@ -112,7 +108,7 @@ std::array<AddedTokens, 2> read_added_tokens(const Json& tokens, TokenTable& tab
     if (is_new) table.pieces.push_back(text);
     WEFT_CHECK(member(token, "id") == entry->second, "the added token {} has the id {}, not {}",
                shown(text), shown(member(token, "id")), entry->second);
-    added[member(token, "normalized") == true ? 1 : 0].add(text, entry->second);
+    added[flag_in(token, "normalized", false) ? 1 : 0].add(text, entry->second);
   }
   return added;
 }
@@ -126,7 +122,7 @@ Ids read_prefix(const Json& post_processor, const TokenTable& table) {
     WEFT_CHECK(type == "TemplateProcessing", "the post-processor {} is not supported", shown(type));
     Ids before;
     bool has_text = false;
-    for (const Json& item : step->at("single")) {
+    for (const Json& item : list_in(*step, "single")) {
       WEFT_CHECK(!has_text, "TemplateProcessing with tokens after the text is not supported");
       has_text = item.contains("Sequence");
       if (has_text) continue;
@@ -137,6 +133,22 @@ Ids read_prefix(const Json& post_processor, const TokenTable& table) {
     prefix.insert(prefix.begin(), before.begin(), before.end());
   }
   return prefix;
+}
+
+/// The tokenizer's other files give a token as text, or as an object.
+std::string text_of(const Json& token) { return token.is_object() ? token.at("content") : token; }
+
+/// transformers adds the tokens that tokenizer_config.json lists to those of tokenizer.json.
+void check_adds_nothing(const Json& config, const TokenTable& table) {
+  require_usual(config, "a tokenizer", "split_special_tokens", false);
+  for (const char* key :
+       {"added_tokens_decoder", "additional_special_tokens", "extra_special_tokens"}) {
+    for (const Json& token : member(config, key)) {
+      WEFT_CHECK(table.ids.contains(text_of(token)),
+                 "{} has {}, which {} lacks; load the tokenizer in transformers and save it again",
+                 key, shown(text_of(token)), tokenizer_file::hugging_face);
+    }
+  }
 }
 
 /// `role` is bos or eos. The tokenizer's own files name the token, or else the model's gives its
@@ -150,10 +162,10 @@ std::optional<int64_t> special_token(const fs::path& folder, const std::string& 
     const Json config = read_json(folder / name);
     const Json& token = member(config, role + "_token");
     const Json& id = member(config, role + "_token_id");
-    if (token.is_null() && id.empty()) continue;
+    const bool is_named = !token.is_null() && token != "";
+    if (!is_named && id.empty()) continue;
     return naming(fmt::format("{}, {}_token", (folder / name).string(), role), [&] {
-      if (token.is_null()) return table.checked(id.is_array() ? id[0] : id);
-      return table.id_of((token.is_object() ? token.at("content") : token).get<std::string>());
+      return is_named ? table.id_of(text_of(token)) : table.checked(id.is_array() ? id[0] : id);
     });
   }
   return std::nullopt;
@@ -206,10 +218,16 @@ TokenizerParts open_hugging_face_tokenizer(const fs::path& folder) {
     parts.encode = read_encoder(file, table);
     parts.prefix = read_prefix(member(file, "post_processor"), table);
   });
+  if (const char* name = tokenizer_file::hugging_face_config; parts.files.contains(name)) {
+    naming((folder / name).string(),
+           [&] { check_adds_nothing(parse_object(parts.files[name]), table); });
+  }
   const std::optional<int64_t> end = special_token(folder, "eos", table);
-  WEFT_CHECK(end.has_value(), "{} names no end token: its {} needs an eos_token", folder.string(),
-             tokenizer_file::hugging_face_config);
-  parts.end_token = end.value_or(0);
+  if (!end) {
+    fail("{} names no end token: its {} needs an eos_token", folder.string(),
+         tokenizer_file::hugging_face_config);
+  }
+  parts.end_token = *end;
   parts.begin_token = special_token(folder, "bos", table).value_or(parts.end_token);
   parts.pieces = std::move(table.pieces);
   return parts;

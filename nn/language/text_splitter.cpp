@@ -43,11 +43,24 @@ void require_usual(const Json& object, std::string_view owner, std::string_view 
              shown(value));
 }
 
+bool flag_in(const Json& object, std::string_view key, bool absent) {
+  const Json& value = member(object, key);
+  WEFT_CHECK(value.is_null() || value.is_boolean(), "{} must be true or false, not {}", key,
+             shown(value));
+  return value.is_null() ? absent : value.get<bool>();
+}
+
+const Json& list_in(const Json& object, std::string_view key) {
+  const Json& value = member(object, key);
+  WEFT_CHECK(value.is_array(), "{} must be a list, not {}", key, shown(value));
+  return value;
+}
+
 std::vector<const Json*> steps_of(const Json& description, std::string_view key) {
   if (description.is_null()) return {};
   if (member(description, "type") != "Sequence") return {&description};
   std::vector<const Json*> steps;
-  for (const Json& step : description.at(key)) steps.push_back(&step);
+  for (const Json& step : list_in(description, key)) steps.push_back(&step);
   return steps;
 }
 
@@ -89,11 +102,11 @@ PreTokenizer::PreTokenizer(const Json& description) {
     if (type == "Split") {
       steps_.push_back(split_pattern(*step));
     } else if (type == "Digits") {
-      steps_.emplace_back(step->at("individual_digits").get<bool>() ? R"(\p{N})" : R"(\p{N}+)");
+      steps_.emplace_back(flag_in(*step, "individual_digits", false) ? R"(\p{N})" : R"(\p{N}+)");
     } else {
       // The space would come back from decoding, and would part a prompt from its completion.
       require_usual(*step, "ByteLevel", "add_prefix_space", false);
-      if (member(*step, "use_regex") != false) steps_.push_back(translated(byte_level_words));
+      if (flag_in(*step, "use_regex", true)) steps_.push_back(translated(byte_level_words));
     }
   }
 }

@@ -45,6 +45,10 @@ class PreTokenizer {
 void require_usual(const Json& object, std::string_view owner, std::string_view key,
                    const Json& usual = {});
 
+/// `absent` if `key` is missing or null.
+bool flag_in(const Json& object, std::string_view key, bool absent);
+const Json& list_in(const Json& object, std::string_view key);
+
 /// The members of a Sequence under `key`, or else the one step; none for null.
 std::vector<const Json*> steps_of(const Json& description, std::string_view key);
 

@@ -152,6 +152,7 @@ TEST_CASE("a Hugging Face tokenizer knows what begins and ends a text") {
              R"({"bos_token": {"content": "<end>a"}, "eos_token": "<end>"})");
   CHECK((templated.begin_token() == 18 && templated.end_token() == 17));
   CHECK(templated.encode_prompt("a") == Ids{18, 0});
+  CHECK(opened("{}", R"({"bos_token": "", "eos_token": "<end>"})").begin_token() == 17);
   check_error([] { opened("{}", "{}"); }, {"no end token"});
   check_error([] { opened("{}", R"({"eos_token": "zz"})"); }, {"tokenizer_config.json", "zz"});
 }
@@ -198,6 +199,18 @@ TEST_CASE("what a tokenizer.json asks for and Weft cannot do is refused by name"
     check_error([&] { opened(each.first); }, {"tokenizer.json", each.second, "supported"});
 }
 
+TEST_CASE("a tokenizer_config.json that would change the tokens is refused") {
+  const auto with = [](const std::string& setting) {
+    return opened("{}", R"({"eos_token": "<end>", )" + setting + "}");
+  };
+  CHECK(with(R"("added_tokens_decoder": {"17": {"content": "<end>"}})").size() == 19);
+  for (const char* setting : {R"("added_tokens_decoder": {"19": {"content": "<pad>"}})",
+                              R"("additional_special_tokens": ["<end>", "<pad>"])",
+                              R"("extra_special_tokens": {"image_token": "<pad>"})"})
+    check_error([&] { with(setting); }, {"tokenizer_config.json", "<pad>", "lacks"});
+  check_error([&] { with(R"("split_special_tokens": true)"); }, {"split_special_tokens"});
+}
+
 TEST_CASE("a damaged tokenizer.json is an error that names it") {
   const std::pair<std::string, std::string> cases[] = {
       {R"({"model": null})", "model"},
@@ -205,6 +218,13 @@ TEST_CASE("a damaged tokenizer.json is an error that names it") {
       {R"({"model": {"vocab": {"a": 1}}})", "id 1"},
       {R"({"model": {"merges": ["a a"]}})", "\"aa\""},
       {R"({"model": {"merges": ["ab"]}})", "two tokens"},
+      {R"({"model": {"merges": [["a", "b", "1"]]}})", "two tokens"},
+      {R"({"model": {"merges": {}}})", "merges must be a list"},
+      {R"({"model": {"vocab": []}})", "vocab must be an object"},
+      {R"({"model": {"ignore_merges": "true"}})", "ignore_merges must be true or false"},
+      {R"({"pre_tokenizer": {"use_regex": 0}})", "use_regex must be true or false"},
+      {R"({"added_tokens": [{"id": 17, "content": "<m>", "normalized": 1}]})", "normalized"},
+      {R"({"post_processor": {"type": "Sequence", "processors": {}}})", "processors must be"},
       {R"({"added_tokens": [{"id": 3, "content": "<m>"}]})", "id 3, not 17"},
       {R"({"added_tokens": [{"id": 17, "content": ""}]})", "empty"},
       {before_byte_level(R"({"type": "Split", "pattern": {"Regex": "["}})"), "bad pattern"}};
