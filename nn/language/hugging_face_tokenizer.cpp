@@ -160,13 +160,15 @@ std::optional<int64_t> special_token(const fs::path& folder, const std::string& 
     std::error_code error;
     if (!fs::exists(folder / name, error)) continue;
     const Json config = read_json(folder / name);
-    const Json& token = member(config, role + "_token");
-    const Json& id = member(config, role + "_token_id");
-    const bool is_named = !token.is_null() && token != "";
-    if (!is_named && id.empty()) continue;
-    return naming(fmt::format("{}, {}_token", (folder / name).string(), role), [&] {
-      return is_named ? table.id_of(text_of(token)) : table.checked(id.is_array() ? id[0] : id);
-    });
+    const auto read = [&]() -> std::optional<int64_t> {
+      const Json& token = member(config, role + "_token");
+      if (!token.is_null() && !text_of(token).empty()) return table.id_of(text_of(token));
+      const Json& id = member(config, role + "_token_id");
+      if (id.empty()) return std::nullopt;
+      return table.checked(id.is_array() ? id[0] : id);
+    };
+    if (auto id = naming(fmt::format("{}, {}_token", (folder / name).string(), role), read))
+      return id;
   }
   return std::nullopt;
 }
