@@ -1,5 +1,6 @@
 #include <weft/core/check.h>
 #include <weft/nn/data/parallel_files.h>
+#include <weft/nn/data/pattern.h>
 
 #include <algorithm>
 
@@ -78,7 +79,10 @@ PairCounts read_pairs(const ParallelFiles& files, const ParallelOptions& options
   PairCounts counts;
   const VisitPair sift = [&](std::string_view source, std::string_view target, int64_t line) {
     if (is_blank(source) || is_blank(target)) return counts.blank.add(line);
-    ++counts.pairs;
+    if (counts.pairs++ == 0 && !files.table.empty() && !options.header) {
+      static const Pattern name(R"(^\s*[A-Za-z][\w-]*\s*$)");
+      counts.may_have_header = name.occurs_in(source) && name.occurs_in(target);
+    }
     visit(trimmed(source), trimmed(target), line);
   };
   if (files.table.empty()) {

@@ -36,6 +36,8 @@ struct PairCounts {
   /// Those that are not skipped.
   int64_t pairs = 0;
   Skipped blank{}, extra_columns{};
+  /// Whether a table's first pair is two bare words, and no header was expected.
+  bool may_have_header = false;
 };
 
 /// Sentences without the spaces and tabs at their ends, and their line.

@@ -62,14 +62,16 @@ EncodedPairs pairs_in(const TokenStore& store, std::string_view name, const Pair
       {counts.blank, "a blank or missing side"},
       {counts.extra_columns, "more than 2 columns"},
       {{store.notes.numbers[0], store.notes.numbers[1]}, too_long}};
-  std::string skipped;
+  std::string remarks;
   for (const auto& [kind, reason] : kinds) {
     if (kind.count == 0) continue;
-    skipped += fmt::format("{} {} with {} (first on line {})", skipped.empty() ? "; skipped" : ",",
+    remarks += fmt::format("{} {} with {} (first on line {})", remarks.empty() ? "; skipped" : ",",
                            kind.count, reason, kind.first_line);
   }
-  (skipped.empty() ? log_info
-                   : log_warning)(fmt::format("{}: {} pairs{}", name, pairs.size(), skipped));
+  if (counts.may_have_header)
+    remarks += "; if the first pair only names the columns, pass --header";
+  (remarks.empty() ? log_info
+                   : log_warning)(fmt::format("{}: {} pairs{}", name, pairs.size(), remarks));
   return pairs;
 }
 

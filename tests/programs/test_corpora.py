@@ -111,7 +111,7 @@ class Translator(CorpusTest):
 
     def test_the_summary_is_the_same_from_the_cache(self):
         long = b"a " * 300 + b"\tx\n"
-        table = self.file("tsv", b"a\tx\n\ty\n" + long + b"b\nc\td\te\n" + long + b"b\ty\n")
+        table = self.file("tsv", b"a b\tx\n\ty\n" + long + b"b\nc\td\te\n" + long + b"b\ty\n")
         for is_first in (True, False):
             log = self.train("--tsv", table)
             self.assertEqual("tokenising" in log, is_first)
@@ -121,6 +121,11 @@ class Translator(CorpusTest):
                 "2 with more than 256 subwords on a side (first on line 3)\n",
                 log,
             )
+
+    def test_a_likely_header_is_pointed_out(self):
+        table = self.file("tsv", b"en\tde\n" + TABLE)
+        self.assertRegex(self.train("--tsv", table), "tsv: 10 pairs; .* pass --header")
+        self.assertIn("tsv: 9 pairs\n", self.train("--tsv", table, "--header"))
 
     def test_bad_files_are_refused_before_the_folder_is_made(self):
         uneven = b"a\nb\nc\n", b"x\ny\n"
