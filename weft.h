@@ -72,6 +72,8 @@
 #include <weft/nn/search/beam_search.h>
 #include <weft/nn/search/sampling.h>
 #include <weft/nn/training/checkpoint.h>
+#include <weft/nn/training/options.h>
+#include <weft/nn/training/run_options.h>
 #include <weft/nn/training/trainer.h>
 #include <weft/nn/translation/attention_map.h>
 #include <weft/nn/translation/data.h>

@@ -137,7 +137,7 @@ TokenStore TokenStore::cached(const fs::path& path, std::uint64_t key, const Fil
   if (auto store = reused(path, key)) return std::move(*store);  // another process came first
   if (fs::remove(path, error))
     log_info(fmt::format("{} is out of date or damaged, and is made again", path.string()));
-  File::remove_leftovers(path);
+  File::remove_leftovers(folder);
   File::replace(path, [&](const File& file) {
     write_store(key, fill, [&](std::string_view bytes) { file.write(bytes); });
   });

@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -110,12 +111,11 @@ void File::replace(const fs::path& path, std::string_view contents) {
   replace(path, [&](const File& file) { file.write(contents); });
 }
 
-void File::remove_leftovers(const fs::path& path) {
+void File::remove_leftovers(const fs::path& folder) {
+  const std::string pattern = fmt::format("*.+([0-9]){}", partial_ending);
   std::error_code error;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder_of(path), error)) {
-    const fs::path& other = entry.path();
-    if (other.extension() == partial_ending && other.stem().stem() == path.filename())
-      fs::remove(other, error);
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (fnmatch(pattern.c_str(), entry.path().c_str(), FNM_EXTMATCH) == 0) fs::remove(entry, error);
   }
 }
 

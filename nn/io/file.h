@@ -41,8 +41,8 @@ class File {
   static void replace(const std::filesystem::path& path,
                       const std::function<void(const File&)>& write_contents);
   static void replace(const std::filesystem::path& path, std::string_view contents);
-  /// Removes what `replace` left when it was killed. No one else may be replacing `path`.
-  static void remove_leftovers(const std::filesystem::path& path);
+  /// Removes what a killed `replace` left in a folder, in which no one else may be writing.
+  static void remove_leftovers(const std::filesystem::path& folder);
 
  private:
   File(int descriptor, std::string name);

@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 #include <unistd.h>
 #include <weft/core/check.h>
 #include <weft/nn/io/folder.h>
@@ -35,9 +34,7 @@ File claim_folder(const fs::path& folder) {
   WEFT_CHECK(access(name.c_str(), W_OK) == 0, "cannot write to the folder {}", name);
   File lock(folder);
   WEFT_CHECK(lock.try_lock(), "another run is training in {}", name);
-  for (const fs::path& path : files_in(folder)) {
-    if (fnmatch("*.+([0-9]).partial", path.c_str(), FNM_EXTMATCH) == 0) remove_file(path);
-  }
+  File::remove_leftovers(folder);
   return lock;
 }
 

@@ -44,7 +44,7 @@ struct Process {
 struct Counter {
   Params params{};
   Tensor w = params.root().param("w", {}, init::zeros);
-  Sgd optimizer{params, {.lr = 1}};
+  SGD optimizer{params, {.lr = 1}};
   std::vector<double> slopes = {-1};
 
   double value() const { return w.item<double>(); }
@@ -118,7 +118,7 @@ TEST_CASE("a larger limit goes on, and any other change is refused with the diff
   refused([](Options& o, Counter&) { o.checkpoints.settings["corpus"] = "b"; }, {"corpus was a"});
   refused([](Options& o, Counter&) { o.checkpoints.settings = {}; }, {"a, and is now not set"});
   refused([](Options&, Counter& c) { c.slopes.push_back(1); }, {"1 batches", "now has 2"});
-  refused([](Options&, Counter& c) { c.optimizer = Sgd(c.params, {.clip = 2}); }, {"clip 2"});
+  refused([](Options&, Counter& c) { c.optimizer = SGD(c.params, {.clip = 2}); }, {"clip 2"});
   refused([](Options&, Counter& c) { c.params.root().param("v", {}, init::ones); }, {"has no v"});
 
   fill(own, 0);
@@ -240,7 +240,7 @@ TEST_CASE("accumulated batches give one big batch's gradient, weighted by tokens
     const Params params({.seed = 1});
     const Transformer model{params.root(), small};
     TokenBatches pairs(copy_task(20), {.tokens = batch_tokens});
-    Sgd optimizer(params, {.lr = 1});
+    SGD optimizer(params, {.lr = 1});
     train(optimizer, pairs, [&](const PairBatch& batch) { return model.loss(batch); },
           {.accumulate = 20});
     return model.embed.weight.to_vector<double>();

@@ -213,7 +213,7 @@ class Nmt(Resuming, ProgramTest):
 
     def test_patience_stops_a_run_that_gains_nothing(self):
         model = self.folder / "idle"
-        log = self.train(model, {"lr": 0, "patience": 2, "best-by": "loss"}).stderr.decode()
+        log = self.train(model, {"lr": 0, "patience": 2}).stderr.decode()
         self.assertIn("stopping early", log)
         self.assertEqual(saved_step(model), 30)
 
