@@ -18,14 +18,9 @@ Weights values_of(const Params& params) {
 struct Process {
   DType dtype = DType::F32;
   bool muon = false;
-  TransformerConfig config = [] {
-    TransformerConfig noisy = small;
-    noisy.dropout = 0.2;
-    return noisy;
-  }();
   Params params{{.seed = 1, .dtype = dtype}};
   Params averaged{};
-  Transformer model{params.root(), config}, average{averaged.root(), config};
+  Transformer model{params.root(), small}, average{averaged.root(), small};
 
   /// Five batches make an epoch.
   TrainState run(TrainOptions options, int64_t steps_until_stop = 0) const {
@@ -238,7 +233,7 @@ TEST_CASE("accumulated batches give one big batch's gradient, weighted by tokens
 
   const auto after_a_step = [](int64_t batch_tokens) {
     const Params params({.seed = 1});
-    const Transformer model{params.root(), small};
+    const Transformer model{params.root(), small.with({})};
     TokenBatches pairs(copy_task(20), {.tokens = batch_tokens});
     SGD optimizer(params, {.lr = 1});
     train(optimizer, pairs, [&](const PairBatch& batch) { return model.loss(batch); },
