@@ -9,9 +9,12 @@ namespace {
 
 std::atomic<int> received = 0;
 
+void note(int signal) { received = signal; }
+
 void catch_signals() {
-  for (const int signal : {SIGINT, SIGTERM, SIGUSR1})
-    std::signal(signal, [](int caught) { received = caught; });
+  for (const int signal : {SIGINT, SIGTERM, SIGUSR1}) std::signal(signal, note);
+  if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) std::signal(SIGHUP, note);  // unless under nohup
+  std::signal(SIGPIPE, SIG_IGN);  // Ctrl-C also ends a `tee` that the log goes to
 }
 
 }  // namespace

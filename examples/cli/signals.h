@@ -1,4 +1,4 @@
-// SIGINT, SIGTERM and SIGUSR1 ask a training run to save and stop.
+// SIGINT, SIGTERM, SIGHUP and SIGUSR1 ask a training run to save and stop.
 #pragma once
 
 namespace weft::cli {

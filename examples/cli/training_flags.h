@@ -3,6 +3,7 @@
 
 #include <weft/nn/training/run_options.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -46,8 +47,22 @@ inline void add_count(CLI::App& command, const std::string& flag, int64_t& count
   command.add_option(flag, count, description)->check(range);
 }
 
+/// Of the two limits, one that is given alone on the command line, or else in a config file, is the
+/// only one.
+inline void keep_the_given_limit(CLI::App& command,
+                                 const std::vector<std::string_view>& arguments) {
+  const auto weight = [&](const char* flag) {
+    const auto is_flag = [&](std::string_view argument) { return argument.starts_with(flag); };
+    return std::ranges::any_of(arguments, is_flag) ? 2 : command.count(flag) > 0 ? 1 : 0;
+  };
+  for (const auto& [flag, other] : {std::pair("--epochs", "--steps"), {"--steps", "--epochs"}}) {
+    if (weight(flag) <= weight(other) || command.get_option(flag)->as<int64_t>() == 0) continue;
+    command.get_option(other)->clear();
+    command.get_option(other)->default_val(0);
+  }
+}
+
 /// Adds the flags that both trainers have, parses the arguments, and completes the run's options.
-/// Of the two limits, one that is given alone is the only one.
 template <class Recipe>
 void read_run(Command& command, int argc, const char* const* argv, Recipe& recipe,
               RunOptions& run) {
@@ -79,13 +94,13 @@ void read_run(Command& command, int argc, const char* const* argv, Recipe& recip
   run.ranks = command.join_ranks();
   command.read(argc, argv);
 
-  CLI::Option* epochs = command.get_option("--epochs");
-  CLI::Option* steps = command.get_option("--steps");
-  if (recipe.steps > 0 && epochs->empty() && !steps->empty()) epochs->default_val(0);
-  if (recipe.epochs > 0 && steps->empty() && !epochs->empty()) steps->default_val(0);
+  keep_the_given_limit(command, {argv, argv + argc});
   run.device = command.device();
   run.precision = command.precision();
   run.should_stop = is_asked_to_stop;
+  // The folder may move, and the run knows best how many batches a step takes.
+  for (const char* flag : {"--model", "--accumulate"})
+    command.get_option(flag)->configurable(false);
   run.config_text = command.config_to_str(true);
 }
 

@@ -91,7 +91,7 @@ class CarriedState {
 void run_job(const LanguageTraining& training) {
   const RunOptions& run = training.run;
   const LanguageRecipe& recipe = training.recipe;
-  check_can_train(run);
+  check_can_train(run, !training.data.valid.empty());
   WEFT_CHECK(recipe.epochs > 0 || recipe.steps > 0,
              "training needs a number of epochs or of steps");
   const std::optional<LanguageModel> start = model_to_start_from(recipe, run);
@@ -117,7 +117,7 @@ void run_job(const LanguageTraining& training) {
   const auto* lstm = stream.examples.empty() ? std::get_if<LstmModelConfig>(&config) : nullptr;
   TextBatches batches = (lstm != nullptr ? TextBatches::contiguous : TextBatches::shuffled)(
       std::move(stream), batch_options(training));
-  TrainOptions options = job.options([&] { model.save(run.folder); });
+  TrainOptions options = job.begin([&] { model.save(run.folder); });
   if (valid) options.validation.run = [&] { return validate(network, *valid); };
   std::optional<CarriedState> carried;
   if (lstm != nullptr)
@@ -142,8 +142,9 @@ void run_job(const LanguageTraining& training) {
 
 LanguageModel train_language_model(const LanguageTraining& training) {
   run_job(training);
+  LanguageModel model = LanguageModel::open(training.run.folder, {.device = training.run.device});
   log_info(fmt::format("the model is in {}", training.run.folder.string()));
-  return LanguageModel::open(training.run.folder, {.device = training.run.device});
+  return model;
 }
 
 }  // namespace weft

@@ -100,17 +100,18 @@ Checkpoint::Checkpoint(const fs::path& path)
              name());
 }
 
-void Checkpoint::save(const fs::path& folder, int64_t step, const Contents& contents,
-                      int64_t keep) {
-  WEFT_CHECK(keep >= 1, "at least 1 checkpoint must be kept, not {}", keep);
+void Checkpoint::save(const fs::path& folder, int64_t step, const Contents& contents) {
   const NamedTensors tensors = joined(contents.tensors);
   Metadata metadata = joined(contents.metadata);
   metadata.emplace(format_key, format_version);
   metadata[checksum_key] = checksum_of(tensors, metadata);
   save_safetensors(folder / file_name(step), tensors, metadata);
+}
 
-  const std::vector<fs::path> all = list(folder);
-  for (int64_t old = keep; old < std::ssize(all); ++old) remove_file(all[old]);
+void Checkpoint::keep(const fs::path& folder, int64_t count) {
+  for (const fs::path& path : list(folder)) {
+    if (--count < 0) remove_file(path);
+  }
 }
 
 std::vector<fs::path> Checkpoint::list(const fs::path& folder) {
@@ -124,6 +125,7 @@ std::optional<Checkpoint> Checkpoint::newest(const fs::path& folder) {
   std::map<fs::path, std::string> damaged;
   std::optional<Checkpoint> whole;
   for (const fs::path& path : list(folder)) {
+    const File readable(path);  // one that cannot be opened may well be whole
     try {
       whole.emplace(path);
       break;

@@ -26,9 +26,10 @@ class Checkpoint {
   /// Reads the whole file, and throws unless its checksum is right.
   explicit Checkpoint(const std::filesystem::path& path);
 
-  /// Adds a step's checkpoint to a folder. Once it is on the disk, only the newest `keep` stay.
-  static void save(const std::filesystem::path& folder, int64_t step, const Contents& contents,
-                   int64_t keep);
+  /// Adds a step's checkpoint to a folder.
+  static void save(const std::filesystem::path& folder, int64_t step, const Contents& contents);
+  /// Removes all but the newest `count`.
+  static void keep(const std::filesystem::path& folder, int64_t count);
   /// A folder's checkpoints, the newest first.
   static std::vector<std::filesystem::path> list(const std::filesystem::path& folder);
   /// The newest that is whole. A damaged one is renamed, with a warning, unless none is whole:

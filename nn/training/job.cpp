@@ -1,4 +1,5 @@
 #include <weft/core/check.h>
+#include <weft/core/log.h>
 #include <weft/nn/io/folder.h>
 #include <weft/nn/training/job.h>
 
@@ -27,7 +28,8 @@ TrainOptions completed(TrainOptions plan, const RunOptions& run) {
 
 }  // namespace
 
-void check_can_train(const RunOptions& run) {
+void check_can_train(const RunOptions& run, bool validates) {
+  WEFT_CHECK(validates || run.patience == 0, "--patience needs validation text");
   check_available(run.device);
   WEFT_CHECK(run.precision == DType::F32 || run.precision == DType::BF16,
              "the precision must be f32 or bf16, not {}", run.precision);
@@ -44,42 +46,41 @@ Job::Job(const RunOptions& run, TrainOptions plan, const Params* start,
     options_.checkpoints.settings["init"] =
         "weights with checksum " + checksum_of(start->masters());
   model_files_.emplace_back(flags_file);
-  if (run.ranks.is_first()) claim();
-  const std::string resumed = run.ranks.from_first(checkpoint_ ? checkpoint_->name() : "");
-  if (!run.ranks.is_first() && !resumed.empty()) checkpoint_.emplace(resumed);
+  const std::string resumed = run.ranks.from_first(run.ranks.is_first() ? claim() : "");
+  if (!saved_ && !resumed.empty()) saved_ = RunPosition::in(Checkpoint(resumed));
 }
 
-void Job::claim() {
+std::string Job::claim() {
+  const std::string name = run_.folder.string();
   lock_.emplace(claim_folder(run_.folder));
-  checkpoint_ = own_checkpoint();
-  if (checkpoint_) return save_flags();  // its limits may have grown
+  if (const auto newest = Checkpoint::newest(options_.checkpoints.folder)) {
+    const std::string changed = differences(*newest, options_);
+    if (changed.empty()) {
+      saved_ = RunPosition::in(*newest);
+      save_flags();  // its limits may have grown
+      return newest->name();
+    }
+    WEFT_CHECK(run_.overwrite,
+               "{} already holds a run in which {}. For a new run, choose another folder (--init "
+               "starts from this one's model), or pass --overwrite",
+               name, changed);
+    log_warning(fmt::format("replacing the run in {}, in which {}", name, changed));
+  }
   for (const std::string_view file : model_files_) {
     WEFT_CHECK(run_.overwrite || !fs::exists(run_.folder / file),
                "{} already holds a {}, and no run to resume; choose another folder, or pass "
                "--overwrite",
-               run_.folder.string(), file);
+               name, file);
   }
-}
-
-std::optional<Checkpoint> Job::own_checkpoint() const try {
-  std::optional<Checkpoint> newest = Checkpoint::newest(options_.checkpoints.folder);
-  const std::string changed = newest ? differences(*newest, options_) : "";
-  WEFT_CHECK(changed.empty(), "{} already holds a run in which {}", run_.folder.string(), changed);
-  return newest;
-} catch (const Error& error) {
-  WEFT_CHECK(run_.overwrite,
-             "{}. For a new run, choose another folder (--init starts from this one's model), or "
-             "pass --overwrite",
-             error.what());
-  return std::nullopt;
+  return {};
 }
 
 fs::path Job::tokenizer_folder(const std::function<Files()>& learn) const {
   const fs::path& folder = options_.checkpoints.folder;
   if (run_.ranks.is_first() && !resumes()) {
     const Files files = learn();
-    remove_old_run();
     const File lock = claim_folder(folder);
+    Checkpoint::keep(folder, 0);  // they must never stand beside another tokenizer
     for (const std::string_view old : model_files_) remove_file(folder / old);
     for (const auto& [name, contents] : files) File::replace(folder / name, contents);
   }
@@ -87,16 +88,12 @@ fs::path Job::tokenizer_folder(const std::function<Files()>& learn) const {
   return folder;
 }
 
-void Job::remove_old_run() const {
-  for (const fs::path& old : Checkpoint::list(options_.checkpoints.folder)) remove_file(old);
-}
-
 RunPosition Job::position(int64_t batches) const {
-  return RunPosition::of(batches, options_, checkpoint_);
+  return RunPosition::of(batches, options_, saved_);
 }
 
-TrainOptions Job::options(const std::function<void()>& save_model) const {
-  if (run_.ranks.is_first() && !resumes()) remove_old_run();
+TrainOptions Job::begin(const std::function<void()>& save_model) const {
+  if (run_.ranks.is_first() && !resumes()) Checkpoint::keep(options_.checkpoints.folder, 0);
   TrainOptions options = options_;
   options.save_model = [this, save_model] {
     save_model();
@@ -106,7 +103,9 @@ TrainOptions Job::options(const std::function<void()>& save_model) const {
 }
 
 void Job::save_flags() const {
-  if (!run_.config_text.empty()) File::replace(run_.folder / flags_file, run_.config_text);
+  if (run_.config_text.empty()) return;
+  File::replace(run_.folder / flags_file, fmt::format("{}accumulate={}\n", run_.config_text,
+                                                      batches_in_a_step(options_, saved_)));
 }
 
 }  // namespace weft

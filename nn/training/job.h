@@ -9,7 +9,7 @@
 
 namespace weft {
 
-void check_can_train(const RunOptions& run);
+void check_can_train(const RunOptions& run, bool validates);
 
 /// A run's hold on its model folder.
 class Job {
@@ -27,23 +27,22 @@ class Job {
   std::filesystem::path tokenizer_folder(const std::function<Files()>& learn) const;
   /// The folder for the tokenised corpus.
   std::filesystem::path cache() const { return run_.folder / "cache"; }
-  bool resumes() const { return checkpoint_.has_value(); }
+  bool resumes() const { return saved_.has_value(); }
   /// Where the run stands, if an epoch has this many batches.
   RunPosition position(int64_t batches) const;
-  /// For `train`, which will find no checkpoints of a run that is being overwritten.
-  TrainOptions options(const std::function<void()>& save_model) const;
+  /// Removes the checkpoints of a run that is being overwritten, and gives the options for `train`.
+  TrainOptions begin(const std::function<void()>& save_model) const;
 
  private:
-  void claim();
-  std::optional<Checkpoint> own_checkpoint() const;
-  void remove_old_run() const;
+  /// Returns the name of the checkpoint to resume, if there is one.
+  std::string claim();
   void save_flags() const;
 
   RunOptions run_;
   TrainOptions options_;
   std::vector<std::string_view> model_files_;
   std::optional<File> lock_;
-  std::optional<Checkpoint> checkpoint_;
+  std::optional<RunPosition> saved_;
 };
 
 }  // namespace weft

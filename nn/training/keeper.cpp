@@ -22,7 +22,8 @@ RunPosition Keeper::resume(int64_t batches) {
     if (options_.ranks.is_first()) lock_.emplace(claim_folder(folder));
     checkpoint = Checkpoint::newest(folder);
   });
-  const RunPosition at = RunPosition::of(batches, options_, checkpoint);
+  const RunPosition at = RunPosition::of(
+      batches, options_, checkpoint ? std::optional(RunPosition::in(*checkpoint)) : std::nullopt);
   WEFT_CHECK(options_.ranks.from_first(std::to_string(at.step)) == std::to_string(at.step),
              "rank {} does not see the first rank's checkpoint in {}: they must share the folder",
              options_.ranks.index(), folder.string());
@@ -33,23 +34,44 @@ RunPosition Keeper::resume(int64_t batches) {
   const std::string rule = checkpoint->metadata("optimizer")["rule"];
   WEFT_CHECK(rule == optimizer_.description(), "cannot resume {}: it used {}, not {}",
              checkpoint->name(), rule, optimizer_.description());
-  for (const auto& [section, tensors] : live_tensors()) checkpoint->read_into(tensors, section);
-  optimizer_.params().masters();  // passes the change on to 16-bit parameters
-  optimizer_.restore(checkpoint->tensors("optimizer"));
   log_info(fmt::format("resuming after step {} of {}", at.step, at.last_step));
-  save_model_if_due(at);
+  restore(*checkpoint);
+  untrusted_step_ = at.step;
   return at;
 }
 
-void Keeper::save(const RunPosition& at) const {
+void Keeper::restore(const Checkpoint& checkpoint) {
+  for (const auto& [section, tensors] : live_tensors()) checkpoint.read_into(tensors, section);
+  optimizer_.params().masters();  // passes the change on to 16-bit parameters
+  optimizer_.restore(checkpoint.tensors("optimizer"));
+  save_model_if_due(RunPosition::in(checkpoint));
+}
+
+void Keeper::save(const RunPosition& at) {
   // The checkpoint goes first: the model can be made again from it, if the run ends in between.
   if (lock_) {
     Checkpoint::Contents contents{live_tensors(), at.stored(options_)};
     contents.tensors["optimizer"] = optimizer_.state();
     contents.metadata["optimizer"]["rule"] = optimizer_.description();
-    Checkpoint::save(options_.checkpoints.folder, at.step, contents, options_.checkpoints.keep);
+    Checkpoint::save(options_.checkpoints.folder, at.step, contents);
   }
+  untrusted_step_ = at.step;
   save_model_if_due(at);
+}
+
+void Keeper::trust(int64_t step) {
+  if (!lock_ || !untrusted_step_ || step < *untrusted_step_) return;
+  Checkpoint::keep(options_.checkpoints.folder, options_.checkpoints.keep);
+  untrusted_step_.reset();
+}
+
+void Keeper::roll_back() {
+  if (!lock_ || !untrusted_step_) return;
+  const std::vector<fs::path> paths = Checkpoint::list(options_.checkpoints.folder);
+  if (paths.size() < 2) return;
+  rename_file(paths[0], paths[0].string() + ".diverged");
+  log_warning(fmt::format("going back to {}", paths[1].string()));
+  restore(Checkpoint(paths[1]));
 }
 
 std::map<std::string, NamedTensors> Keeper::live_tensors() const {

@@ -33,7 +33,7 @@ struct ValidationOptions {
   /// Runs on the first rank after each epoch, after the last step, and every `every` steps.
   std::function<Metrics()> run{};
   int64_t every = 0;
-  /// The metric that picks the best model. Of equals, the later wins.
+  /// The metric that picks the best model. Between equals, "valid_loss" decides if there is one.
   std::string best_by = "valid_loss";
   bool higher_is_better = false;
   /// Training stops after this many validations in a row that are no better; 0 for never.

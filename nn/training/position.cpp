@@ -19,21 +19,10 @@ void for_each_field(Position& at, const Visit& visit) {
   visit("epoch_tokens", at.in_epoch.tokens);
   visit("unlogged_loss", at.since_logged.sum);
   visit("unlogged_tokens", at.since_logged.tokens);
-  visit("skipped_in_a_row", at.skipped_in_a_row);
   visit("best_step", at.best_step);
   visit("best_score", at.best_score);
+  visit("best_loss", at.best_loss);
   visit("validations_since_gain", at.validations_since_gain);
-}
-
-RunPosition position_in(const Checkpoint& checkpoint) {
-  Metadata fields = checkpoint.metadata("position");
-  RunPosition at;
-  for_each_field(at, [&](const char* name, auto& value) {
-    const std::string& text = fields[name];
-    WEFT_CHECK(std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc(),
-               "{} does not hold a run's {}", checkpoint.name(), name);
-  });
-  return at;
 }
 
 int64_t last_step_of(const RunPosition& at, const TrainOptions& options) {
@@ -58,28 +47,36 @@ Settings settings_of(const TrainOptions& options) {
 
 }  // namespace
 
+RunPosition RunPosition::in(const Checkpoint& checkpoint) {
+  Metadata fields = checkpoint.metadata("position");
+  RunPosition at;
+  for_each_field(at, [&](const char* name, auto& value) {
+    const std::string& text = fields[name];
+    WEFT_CHECK(std::from_chars(text.data(), text.data() + text.size(), value).ec == std::errc(),
+               "{} does not hold a run's {}", checkpoint.name(), name);
+  });
+  return at;
+}
+
 RunPosition RunPosition::of(int64_t batches, const TrainOptions& options,
-                            const std::optional<Checkpoint>& checkpoint) {
-  RunPosition at{
-      .batches = batches,
-      .accumulate = options.accumulate != 0 ? options.accumulate : options.ranks.count()};
-  if (checkpoint) {
-    at = position_in(*checkpoint);
-    WEFT_CHECK(at.batches == batches, "cannot resume {}: an epoch had {} batches, and now has {}",
-               checkpoint->name(), at.batches, batches);
-  }
+                            const std::optional<RunPosition>& saved) {
+  RunPosition at = saved.value_or(RunPosition{batches, batches_in_a_step(options, saved)});
+  WEFT_CHECK(at.batches == batches, "cannot resume: an epoch had {} batches, and now has {}",
+             at.batches, batches);
   at.last_step = last_step_of(at, options);
   return at;
 }
 
-void RunPosition::note_score(double score, bool higher_is_better) {
-  const bool gains =
-      !std::isnan(score) &&
-      (best_step == 0 || (higher_is_better ? score > best_score : score < best_score));
+void RunPosition::note_score(double score, double loss, bool higher_is_better) {
+  const double sign = higher_is_better ? -1 : 1;
+  const std::pair found(sign * score, loss);
+  const std::pair best(sign * best_score, best_loss);
+  const bool gains = !std::isnan(score + loss) && (best_step == 0 || found < best);
   validations_since_gain = gains ? 0 : validations_since_gain + 1;
-  if (!gains && score != best_score) return;
+  if (!gains && found != best) return;
   best_step = step;
   best_score = score;
+  best_loss = loss;
 }
 
 std::map<std::string, Metadata> RunPosition::stored(const TrainOptions& options) const {
@@ -87,6 +84,11 @@ std::map<std::string, Metadata> RunPosition::stored(const TrainOptions& options)
   for_each_field(*this,
                  [&](const char* name, auto value) { fields[name] = fmt::format("{}", value); });
   return {{"position", fields}, {"settings", settings_of(options)}};
+}
+
+int64_t batches_in_a_step(const TrainOptions& options, const std::optional<RunPosition>& saved) {
+  if (saved) return saved->accumulate;
+  return options.accumulate != 0 ? options.accumulate : options.ranks.count();
 }
 
 std::string differences(const Checkpoint& checkpoint, const TrainOptions& options) {
@@ -99,7 +101,7 @@ std::string differences(const Checkpoint& checkpoint, const TrainOptions& option
   for (const auto& [name, value] : settings_of(options)) settings[name][1] = value;
   for (const auto& [name, values] : settings)
     compare(name, values[0].value_or("not set"), values[1].value_or("not set"));
-  const RunPosition at = position_in(checkpoint);
+  const RunPosition at = RunPosition::in(checkpoint);
   if (options.accumulate != 0) compare("accumulate", at.accumulate, options.accumulate);
   compare("the number of steps, which can only grow,", at.last_step,
           std::min(at.last_step, last_step_of(at, options)));

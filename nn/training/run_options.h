@@ -34,7 +34,7 @@ struct RunOptions {
   bool no_graphs = false;
   Ranks ranks{};
   std::function<bool()> should_stop{};
-  /// If not empty, kept beside the model as config.toml.
+  /// If not empty, kept beside the model as config.toml, with a last line for `accumulate`.
   std::string config_text{};
 
   ParamsOptions params_options() const { return {device, seed, precision}; }

@@ -36,6 +36,7 @@ class Training {
       after_step(stops);
     }
     reporter_.make_room();
+    if (is_last() || is_out_of_patience()) keeper_.trust(at_.step);
     if (options_.ranks.is_first()) say_why_it_ended();
     options_.ranks.from_first({});  // no rank leaves before the files are written
     return state();
@@ -63,8 +64,7 @@ class Training {
       reporter_.make_room();
       hook.run(state());
     }
-    // After a skipped step the weights are in doubt, and must not push out a good checkpoint.
-    if (at_.skipped_in_a_row > 0 && !is_last() && !stops) return;
+    if (skipped_in_a_row_ > 0) return;  // the weights are in doubt
     if (records) record(validates ? validate() : Metrics());
     if (saves || at_.best_step == at_.step || is_out_of_patience()) keeper_.save(at_);
   }
@@ -78,7 +78,8 @@ class Training {
         note_skipped(step);
         continue;
       }
-      at_.skipped_in_a_row = 0;
+      skipped_in_a_row_ = 0;
+      keeper_.trust(step - 1);
       for (MeanLoss* mean : {&at_.in_epoch, &at_.since_logged})
         *mean = {mean->sum + loss.sum, mean->tokens + loss.tokens};
     }
@@ -86,14 +87,18 @@ class Training {
   }
 
   void note_skipped(int64_t step) {
-    const int64_t skipped = ++at_.skipped_in_a_row;
+    const int64_t skipped = ++skipped_in_a_row_;
     reporter_.make_room();
     // At the end there are no more steps to show that it was passing.
-    const int64_t limit = step == at_.last_step ? std::min<int64_t>(step, 2) : skips_that_end_a_run;
-    WEFT_CHECK(skipped < limit,
-               "training has diverged: every gradient from step {} to step {} held a NaN or an "
-               "infinity; try a lower learning rate",
-               step - skipped + 1, step);
+    if (skipped >= skips_that_end_a_run || step == at_.last_step) {
+      keeper_.roll_back();
+      options_.ranks.from_first({});
+      fail(
+          "training has diverged: every gradient from step {} to step {} held a NaN or an "
+          "infinity; "
+          "start a new run from the last good weights, with a lower learning rate",
+          step - skipped + 1, step);
+    }
     if (options_.ranks.is_first())
       log_warning(fmt::format("step {} is skipped: its gradient holds a NaN or an infinity", step));
   }
@@ -103,15 +108,16 @@ class Training {
     reporter_.make_room();
     Metrics found;
     if (validation.run) {
-      double score = 0;
+      std::array<double, 2> score_and_loss{};
       if (options_.ranks.is_first()) {
         found = validation.run();
         WEFT_CHECK(found.contains(validation.best_by),
                    "train: validation gave no {} to pick the best model by", validation.best_by);
-        score = found[validation.best_by];
+        score_and_loss = {found[validation.best_by],
+                          found.contains("valid_loss") ? found["valid_loss"] : 0};
       }
-      options_.ranks.sum({&score, 1});
-      at_.note_score(score, validation.higher_is_better);
+      options_.ranks.sum(score_and_loss);
+      at_.note_score(score_and_loss[0], score_and_loss[1], validation.higher_is_better);
     }
     reporter_.announce(state(), found, at_.best_step == at_.step);
     return found;
@@ -174,6 +180,7 @@ class Training {
   RunPosition at_ = keeper_.resume(learner_.batches);
   Stepper stepper_{learner_, options_, at_.accumulate};
   Reporter reporter_{options_, at_, device_};
+  int64_t skipped_in_a_row_ = 0;
   double gradient_norm_ = 0, timed_tokens_ = 0;
   std::chrono::duration<double> busy_{};
 };

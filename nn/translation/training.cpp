@@ -66,7 +66,7 @@ Metrics validate(const TranslationModel& model, const ParallelText& text,
 void run_job(const TranslationTraining& training) {
   const RunOptions& run = training.run;
   const TranslationRecipe& recipe = training.recipe;
-  check_can_train(run);
+  check_can_train(run, !training.data.valid.empty());
   check_settings(recipe.model);
   const std::optional<TranslationModel> start = model_to_start_from(recipe.model, run);
   const TranslationCorpora corpora(training.data);
@@ -83,7 +83,7 @@ void run_job(const TranslationTraining& training) {
   log_info(fmt::format("training {} parameters on {} subwords, {} batches an epoch",
                        model.params.numel(), model.vocabulary.size(), batches.size()));
 
-  TrainOptions options = job.options([&] { model.save(run.folder); });
+  TrainOptions options = job.begin([&] { model.save(run.folder); });
   options.average.emplace(trained.params, model.params);
   if (const auto& valid = corpora.valid())
     options.validation.run = [&] { return validate(model, *valid, valid_batches); };
@@ -98,8 +98,9 @@ void run_job(const TranslationTraining& training) {
 
 TranslationModel train_translator(const TranslationTraining& training) {
   run_job(training);
+  TranslationModel model = TranslationModel::open(training.run.folder, training.run.device);
   log_info(fmt::format("the model is in {}", training.run.folder.string()));
-  return TranslationModel::open(training.run.folder, training.run.device);
+  return model;
 }
 
 }  // namespace weft

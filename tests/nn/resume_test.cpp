@@ -142,8 +142,9 @@ TEST_CASE("no changed byte of a checkpoint goes unnoticed, and the one before it
 
   change_byte(newest, whole.size() - 1);
   Counter counter;
+  counter.slopes = {-10};
   counter.run(options);
-  CHECK(counter.value() == 2);
+  CHECK(counter.value() == 1 + 10);
   CHECK(fs::exists(newest.string() + ".damaged"));
 
   for (const fs::path& path : Checkpoint::list(folder / "run")) fs::resize_file(path, 100);
@@ -204,17 +205,36 @@ TEST_CASE("a model that could not be saved after its checkpoint is saved on resu
   CHECK(saved == 1);
 }
 
-TEST_CASE("a step that is not finite is skipped, and ten in a row leave the last good checkpoint") {
-  const TempFolder folder;
-  const TrainOptions options{.checkpoints = {.folder = folder / "run", .every = 1, .keep = 1}};
+TEST_CASE("a step that is not finite is skipped") {
   Counter counter;
   counter.slopes = {-1, inf, not_a_number, -1};
   check_close({counter.run({}).loss}, {-0.5});
   CHECK(counter.value() == 2);
+}
 
-  counter.slopes.resize(30, not_a_number);
-  check_error([&] { counter.run(options); }, {"diverged", "step 5 to step 14"});
-  CHECK(steps_in(folder / "run") == Ids{4});
+TEST_CASE("weights that a step has ruined push out neither the last checkpoint nor its model") {
+  for (const int64_t steps : {5, 30}) {
+    const TempFolder folder;
+    Counter counter;
+    double saved = 0;
+    const auto loss_of = [&](double) { return counter.w * (counter.value() < 4 ? -1 : inf); };
+    const TrainOptions options{.epochs = steps,
+                               .checkpoints = {.folder = folder / "run", .keep = 1},
+                               .save_model = [&] { saved = counter.value(); }};
+    check_error([&] { train(counter.optimizer, counter.slopes, loss_of, options); },
+                {"diverged", steps == 5 ? "step 5 to step 5" : "step 5 to step 14"});
+    CHECK(steps_in(folder / "run") == Ids{3});
+    CHECK(saved == 3);
+  }
+}
+
+TEST_CASE("while the score stands still, a falling loss is a gain") {
+  Counter counter;
+  const auto validate = [&] {
+    return Metrics{{"bleu", 0}, {"valid_loss", std::abs(counter.value() - 5)}};
+  };
+  CHECK(counter.run({.epochs = 20, .progress = false, .validation = {validate, 0, "bleu", true, 2}})
+            .step == 7);
 }
 
 TEST_CASE("accumulated batches give one big batch's gradient, weighted by tokens") {

@@ -227,7 +227,7 @@ TEST_CASE("the trainer takes any batches, weighs the loss by tokens and runs hoo
          .hooks = {{[&](const TrainState& state) { steps.push_back(state.step); }, 3}}});
   CHECK(steps == Ids{2, 3, 4, 6, 7});
 
-  batches[0].loss = batches[1].loss = not_a_number;
+  batches[1].loss = not_a_number;
   check_error([&] { train(optimizer, batches, loss_of); }, {"diverged", "step 2"});
 }
 

@@ -18,7 +18,7 @@ from pathlib import Path
 from running import BIN, ProgramTest, run
 
 KILLS = int(os.environ.get("WEFT_KILLS", "6"))
-STEPS = 12 * KILLS
+STEPS = max(12 * KILLS, 200)
 WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 
 
@@ -34,6 +34,11 @@ def outcome(model):
 def saved_step(model):
     saved = model.glob("checkpoints/step-*.safetensors")
     return max((int(path.stem.removeprefix("step-")) for path in saved), default=0)
+
+
+def wait_for_a_checkpoint(process, model):
+    while process.poll() is None and saved_step(model) == 0:
+        time.sleep(0.001)
 
 
 def is_saving(model):
@@ -72,8 +77,10 @@ class Resuming:
         return subprocess.Popen(command, stderr=subprocess.PIPE)
 
     def assert_ends_as_unbroken(self, model):
+        step = saved_step(model)
         done = self.train(model)
         self.assertEqual(done.returncode, 0, done.stderr)
+        self.assertEqual(f"resuming after step {step} " in done.stderr.decode(), step > 0)
         self.assertTrue(outcome(model) == outcome(self.unbroken))
         self.assertEqual(list(model.rglob("*.partial")), [])
 
@@ -84,7 +91,7 @@ class Resuming:
             runs += 1
             self.assertLess(runs, 20 * KILLS)
             model = self.folder / f"killed {runs}"
-            for step in range(-12, STEPS - 24, 12):  # the first kill is during start-up
+            for step in range(-12, 12 * KILLS, 12):  # the first kill is during start-up
                 with self.start(model) as process:
                     while process.poll() is None and saved_step(model) < step:
                         time.sleep(0.001)
@@ -104,14 +111,24 @@ class Resuming:
     def test_signals_save_and_stop(self):
         for stop in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR1):
             model = self.folder / stop.name
-            with self.start(model, steps=10**9) as process:
-                while process.poll() is None and saved_step(model) == 0:
-                    time.sleep(0.001)
+            with self.start(model) as process:
+                wait_for_a_checkpoint(process, model)
+                process.send_signal(signal.SIGSTOP)
                 self.assert_fails(self.train(model), "another run")
                 process.send_signal(stop)
+                process.send_signal(signal.SIGCONT)
                 log = process.communicate()[1].decode()
             self.assertEqual(process.returncode, -stop, log)
             self.assertIn(f"stopped after step {saved_step(model)} of", log)
+            self.assert_ends_as_unbroken(model)
+
+    def test_it_saves_though_the_reader_of_its_log_has_gone(self):
+        model = self.folder / "piped"
+        with self.start(model, **{"steps": 10**9, "valid-every": 1}) as process:
+            wait_for_a_checkpoint(process, model)
+            process.stderr.close()
+            process.send_signal(signal.SIGINT)
+        self.assertEqual(process.returncode, -signal.SIGINT)
 
     def test_a_save_that_fails_loses_nothing(self):
         size = len(outcome(self.unbroken)[2])
@@ -121,8 +138,7 @@ class Resuming:
             resource.setrlimit(resource.RLIMIT_FSIZE, (size // 2, size // 2))
 
         with self.start(model) as process:
-            while process.poll() is None and saved_step(model) == 0:
-                time.sleep(0.001)
+            wait_for_a_checkpoint(process, model)
             process.kill()
         before = {path: path.read_bytes() for path in model.rglob("*.safetensors")}
         done = self.train(model, preexec_fn=limit, restore_signals=False)
@@ -162,11 +178,9 @@ class Resuming:
             ({"dropout": 0}, "dropout was 0.2"),
             ({"precision": "bf16"}, "precision was f32"),
             ({"steps": 5}, f"was {STEPS}, and is now 5"),
-            ({"init": self.unbroken}, "init was not set"),
             ({self.text_flag: other}, "fingerprint"),
         ]:
-            if "init" not in changes or self.program == "weft-nmt":
-                self.assert_fails(self.train(model, changes), model, "--init", *parts)
+            self.assert_fails(self.train(model, changes), model, "--init", *parts)
         self.assert_ends_as_unbroken(model)
         self.train(
             model, {"overwrite": "true"}
@@ -177,6 +191,13 @@ class Resuming:
         self.assertIn(f"resuming after step {STEPS} of {STEPS + 7}", log)
         self.assertEqual(len(list(model.glob("checkpoints/step-*"))), 1)
         self.assertIn(f"steps={STEPS + 7}", (model / "config.toml").read_text())
+
+    def test_a_moved_folder_goes_on_by_its_config(self):
+        model = shutil.copytree(self.unbroken, self.folder / "by config")
+        flags = ["train", "--config", model / "config.toml", "--epochs", STEPS // 5]
+        self.assert_fails(run(self.program, *flags), "--model")
+        run(self.program, *flags, "--model", model).check_returncode()
+        self.assertGreater(saved_step(model), STEPS)
 
     def test_average_makes_a_model(self):
         output = self.folder / "averaged"
@@ -210,12 +231,7 @@ class Nmt(Resuming, ProgramTest):
         for model, steps in (whole, 20), (parts, 10), (parts, 20):
             self.train(model, {"init": self.unbroken, "steps": steps}).check_returncode()
         self.assertTrue(outcome(whole) == outcome(parts))
-
-    def test_patience_stops_a_run_that_gains_nothing(self):
-        model = self.folder / "idle"
-        log = self.train(model, {"lr": 0, "patience": 2}).stderr.decode()
-        self.assertIn("stopping early", log)
-        self.assertEqual(saved_step(model), 30)
+        self.assert_fails(self.train(parts), "init was weights", "is now not set")
 
 
 class Lstm(Resuming, ProgramTest):
@@ -227,6 +243,25 @@ class Lstm(Resuming, ProgramTest):
     def own_flags(cls):
         sizes = {"context": 8, "batch-size": 4}
         return {"preset": "lstm", "text": cls.source, "valid": cls.source} | sizes
+
+    def test_patience_stops_a_run_that_gains_nothing(self):
+        model = self.folder / "idle"
+        log = self.train(model, {"lr": 0, "patience": 2}).stderr.decode()
+        self.assertIn("stopping early", log)
+        self.assertEqual(saved_step(model), 30)
+
+    def test_fine_tuning_a_transformer_resumes(self):
+        start, whole, parts = (self.folder / name for name in ("llama", "whole", "parts"))
+        common = ["train", "--text", self.source, "--context", 8, "--threads", 1]
+        shape = ["--preset", "llama", "--width", 32, "--layers", 1, "--steps", 1]
+        run(self.program, *common, *shape, "--model", start).check_returncode()
+        tuning = [*common, "--init", start, "--dropout", 0.1, "--steps", 9, "--save-every", 4]
+        run(self.program, *tuning, "--model", whole).check_returncode()
+        shutil.copytree(whole, parts)
+        for later in sorted(parts.glob("checkpoints/step-*"))[1:]:
+            later.unlink()
+        self.assertIn(b"after step 4", run(self.program, *tuning, "--model", parts).stderr)
+        self.assertTrue(outcome(whole) == outcome(parts))
 
 
 if __name__ == "__main__":
