@@ -92,12 +92,15 @@ template <class Batch, class LossFunction>
 Workload training_step(const Params& params, const AdamWOptions& options, const Batch& batch,
                        const LossFunction& loss, int64_t products) {
   const auto optimizer = std::make_shared<AdamW>(params, options);
-  const auto step = detail::captured<Batch>([=](const Batch& given) {
-    backward(loss(given));
+  const Captured step([=](const Tensors&) {
+    backward(loss(batch));
     optimizer->step();
     return Tensors{};
   });
-  return {[=] { step(batch); }, 6.0 * static_cast<double>(batch.tokens * products),
+  Batch given = batch;
+  Tensors inputs;  // a replay copies them in, as it would a new batch
+  for (const Tensor* tensor : given.tensors()) inputs.push_back(*tensor);
+  return {[=] { step(inputs); }, 6.0 * static_cast<double>(batch.tokens * products),
           32.0 * static_cast<double>(params.numel())};
 }
 

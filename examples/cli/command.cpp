@@ -26,6 +26,7 @@ void Command::add_precision() {
 
 Ranks Command::join_ranks() {
   ranks_ = launched_ranks();
+  share_ = share_cores(ranks_);
   if (!ranks_.is_first()) set_log_level(LogLevel::Off);
   return ranks_;
 }
@@ -41,8 +42,7 @@ void Command::read(int argc, const char* const* argv) {
     exit(request);
     throw;
   }
-  const int share = ranks_.count() > 1 ? share_cores(ranks_) : 0;
-  set_num_threads(threads_ != 0 ? threads_ : share);
+  set_num_threads(threads_ != 0 ? threads_ : share_);
   check_available(device());
   active_isa();
 }

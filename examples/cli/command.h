@@ -31,6 +31,7 @@ class Command : public CLI::App {
   std::string device_ = "cpu";
   std::string precision_ = "f32";
   int threads_ = 0;
+  int share_ = 0;  // of the machine's cores, once it has joined its ranks
   Ranks ranks_;
 };
 

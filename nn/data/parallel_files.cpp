@@ -22,7 +22,7 @@ void read_two_files(const ParallelFiles& files, const std::string& encoding,
 }
 
 void read_table(const std::filesystem::path& path, const ParallelOptions& options,
-                Skipped& extra_columns, const VisitPair& visit) {
+                PairCounts& counts, const VisitPair& visit) {
   const bool chosen = !options.columns.empty();
   const std::vector<int64_t> columns = chosen ? options.columns : std::vector<int64_t>{1, 2};
   WEFT_CHECK(columns.size() == 2 && columns[0] != columns[1] && std::ranges::min(columns) > 0,
@@ -35,21 +35,24 @@ void read_table(const std::filesystem::path& path, const ParallelOptions& option
   const int64_t needed = std::ranges::max(columns);
   int64_t widest = 0;
   bool in_header = options.header;
-  bool begun = false;
+  int64_t layout = 0;  // the width of the first row that is wide enough
   for (std::vector<std::string> cells; rows.next(cells);) {
-    widest = std::max(widest, std::ssize(cells));
+    const int64_t width = std::ssize(cells);
+    widest = std::max(widest, width);
     while (!cells.empty() && is_blank(cells.back())) cells.pop_back();
-    if (!chosen && cells.size() > 2) {
-      // In the first row it is the table's layout; further down, a stray tab that cuts a sentence.
-      WEFT_CHECK(begun,
+    if (layout == 0 && std::ssize(cells) >= needed) {
+      WEFT_CHECK(chosen || cells.size() == 2,
                  "{}, line {}: {} columns; name the source's and the target's with --columns",
                  path.string(), rows.line(), cells.size());
-      extra_columns.add(rows.line());
-      continue;
+      layout = chosen ? width : 2;
     }
-    begun |= cells.size() > 1;
     if (in_header) {
       in_header = cells.size() < 2;  // a title may stand above it
+      counts.header_line = rows.line();
+      continue;
+    }
+    if (std::ssize(cells) > std::max(layout, needed)) {  // a stray tab has cut a sentence
+      counts.extra_columns.add(rows.line());
       continue;
     }
     const auto cell = [&](int64_t column) {
@@ -88,7 +91,7 @@ PairCounts read_pairs(const ParallelFiles& files, const ParallelOptions& options
   if (files.table.empty()) {
     read_two_files(files, options.encoding, sift);
   } else {
-    read_table(files.table, options, counts.extra_columns, sift);
+    read_table(files.table, options, counts, sift);
   }
   WEFT_CHECK(counts.pairs > 0, "{}: {}", files.name(),
              counts.blank.count > 0 ? "every pair has a blank side" : "empty, with no pairs");

@@ -38,6 +38,8 @@ struct PairCounts {
   Skipped blank{}, extra_columns{};
   /// Whether a table's first pair is two bare words, and no header was expected.
   bool may_have_header = false;
+  /// The last that was passed over as a header, or 0.
+  int64_t header_line = 0;
 };
 
 /// Sentences without the spaces and tabs at their ends, and their line.

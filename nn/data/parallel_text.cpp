@@ -60,7 +60,7 @@ EncodedPairs pairs_in(const TokenStore& store, std::string_view name, const Pair
   WEFT_CHECK(pairs.size() > 0, "{}: every pair has {}", name, too_long);
   const std::pair<Skipped, std::string> kinds[] = {
       {counts.blank, "a blank or missing side"},
-      {counts.extra_columns, "more than 2 columns"},
+      {counts.extra_columns, "too many columns"},
       {{store.notes.numbers[0], store.notes.numbers[1]}, too_long}};
   std::string remarks;
   for (const auto& [kind, reason] : kinds) {
@@ -70,8 +70,10 @@ EncodedPairs pairs_in(const TokenStore& store, std::string_view name, const Pair
   }
   if (counts.may_have_header)
     remarks += "; if the first pair only names the columns, pass --header";
-  (remarks.empty() ? log_info
-                   : log_warning)(fmt::format("{}: {} pairs{}", name, pairs.size(), remarks));
+  const std::string header =
+      counts.header_line > 0 ? fmt::format(" below the header on line {}", counts.header_line) : "";
+  (remarks.empty() ? log_info : log_warning)(
+      fmt::format("{}: {} pairs{}{}", name, pairs.size(), header, remarks));
   return pairs;
 }
 

@@ -56,6 +56,7 @@ std::string TableReader::take_quoted(std::string_view& rest) {
          lines_.name(), line_, problem);
   };
   std::string cell;
+  const int64_t first_line = lines_.line();
   rest.remove_prefix(1);
   for (;;) {
     const std::size_t quote = rest.find('"');
@@ -68,7 +69,11 @@ std::string TableReader::take_quoted(std::string_view& rest) {
       continue;
     }
     rest.remove_prefix(quote + 1);
-    if (rest.empty() || rest.starts_with('\t')) return cell;
+    if (rest.empty() || rest.starts_with('\t')) {
+      if (lines_.line() > first_line && cell.find('\t') != std::string::npos)
+        reject("spans lines and holds a tab, as if it had swallowed rows");
+      return cell;
+    }
     if (!rest.starts_with('"')) reject("has text after its closing quote");
     cell += '"';
     rest.remove_prefix(1);

@@ -61,6 +61,7 @@ std::optional<std::string> LineReader::next() {
   WEFT_CHECK(line.size() <= line_limit_, "{}, line {}: longer than the limit of {} bytes", name(),
              lines_read_ + 1, line_limit_);
   if (!Pattern::is_utf8(line)) reject("a character lies beyond Unicode");  // iconv lets those by
+  if (line.starts_with("ï»¿")) reject("it begins with the byte-order mark of UTF-8");
   position_ = end == std::string::npos ? text_.size() : end + 1;
 
   // On any line, since files that were joined end to end keep their marks.

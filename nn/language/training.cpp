@@ -109,7 +109,8 @@ void run_job(const LanguageTraining& training) {
             : LanguageModel::create(Tokenizer::open(job.tokenizer_folder(learn)), config,
                                     run.params_options());
   const LanguageNetwork& network = model.network;
-  TokenStream stream = corpora.tokens(model.tokenizer, job.cache());
+  TokenStream stream =
+      job.with_cache([&](const auto& cache) { return corpora.tokens(model.tokenizer, cache); });
   std::optional<TextBatches> valid;
   if (const auto& text = corpora.valid())
     valid = validation_batches(text->encode(model.tokenizer), config, training);

@@ -1,6 +1,7 @@
 // What the translator's and the language models' training runs share. For Weft's own sources.
 #pragma once
 
+#include <weft/nn/distributed/turns.h>
 #include <weft/nn/training/position.h>
 #include <weft/nn/training/run_options.h>
 
@@ -25,8 +26,13 @@ class Job {
 
   /// Where every rank finds the files of the run's tokenizer. For a new run, `learn` makes them.
   std::filesystem::path tokenizer_folder(const std::function<Files()>& learn) const;
-  /// The folder for the tokenised corpus.
-  std::filesystem::path cache() const { return run_.folder / "cache"; }
+  /// Returns `use(folder)`, with the folder for the tokenised corpus, which the first rank fills.
+  template <class Use>
+  auto with_cache(const Use& use) const {
+    std::optional<decltype(use(run_.folder))> result;
+    first_then_others(run_.ranks, [&] { result.emplace(use(run_.folder / "cache")); });
+    return std::move(result).value();
+  }
   bool resumes() const { return saved_.has_value(); }
   /// Where the run stands, if an epoch has this many batches.
   RunPosition position(int64_t batches) const;

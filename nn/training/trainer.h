@@ -32,8 +32,8 @@ TrainState run_training(const Learner& learner, const TrainOptions& options);
 /// Trains any model. `batches` has size() and operator[], as a std::vector does. If it has
 /// shuffle(epoch), that is called, and the order must then depend on the epoch alone.
 /// `loss_of(batch)` returns the mean loss of the batch's `tokens`, or of the batch if it has no
-/// such member. A step whose gradient is not finite is skipped with a warning, and ten in a row
-/// throw.
+/// such member. A step whose gradient is not finite is skipped with a warning, and ten in a row,
+/// or the last, throw.
 template <std::derived_from<Optimizer> AnyOptimizer, class Batches, class LossFunction>
 TrainState train(AnyOptimizer& optimizer, Batches& batches, const LossFunction& loss_of,
                  const TrainOptions& options = {}) {

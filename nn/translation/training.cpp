@@ -78,7 +78,8 @@ void run_job(const TranslationTraining& training) {
   const TranslationModel model = TranslationModel::create(
       trained.vocabulary, trained.transformer.config, {.device = run.device});
   const BatchOptions cut{recipe.batch_tokens, run.seed, run.device, run.captures()};
-  TokenBatches batches = corpora.batches(model.vocabulary, cut, job.cache());
+  TokenBatches batches = job.with_cache(
+      [&](const auto& cache) { return corpora.batches(model.vocabulary, cut, cache); });
   const TokenBatches valid_batches = corpora.valid_batches(model.vocabulary, cut);
   log_info(fmt::format("training {} parameters on {} subwords, {} batches an epoch",
                        model.params.numel(), model.vocabulary.size(), batches.size()));

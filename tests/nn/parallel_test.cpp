@@ -56,8 +56,11 @@ TEST_CASE("a table's pairs are the same, however it was saved") {
                             "\"a\"\t\"x\"\n\"b\"\t\"y\"\n", "A title\n\na\tx\nc\nd\te\tf\nb\ty\n"})
     CHECK(table_of(saved) == Lines{"a|x", "b|y"});
   CHECK(table_of("\xFF\xFE\xE9\0\t\0x\0\r\0\n\0"s, {.encoding = "UTF-16"}) == Lines{"é|x"});
-  CHECK(table_of("A title\nid\tde\ten\n7\tx\ta\tnote\n", {.columns = {3, 2}, .header = true}) ==
+  CHECK(table_of("A title\nid\tde\ten\t\n7\tx\ta\tnote\n", {.columns = {3, 2}, .header = true}) ==
         Lines{"a|x"});
+  CHECK(table_of("1\ta\tx\n2\tb\tc\ty\n", {.columns = {2, 3}}) == Lines{"a|x"});
+  check_error([] { table_of("\"a\"\"\"\tx\n\"b\ty\nc\"\tz\n"); }, {"line 2", "swallowed rows"});
+  check_error([] { table_of("\uFEFFa\tx\n", {.encoding = "cp1252"}); }, {"mark of UTF-8"});
   check_error([] { table_of("\n7\ta\tx\n"); }, {"t.tsv, line 2", "3 columns", "--columns"});
   check_error([] { table_of("a,x\nb,y\n"); }, {"t.tsv", "tabs", "commas"});
   check_error([] { table_of("a\tx\n", {.columns = {1, 3}}); }, {"no line has 3 columns"});

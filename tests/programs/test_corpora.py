@@ -117,7 +117,7 @@ class Translator(CorpusTest):
             self.assertEqual("tokenising" in log, is_first)
             self.assertIn(
                 "tsv: 2 pairs; skipped 2 with a blank or missing side (first on line 2), "
-                "1 with more than 2 columns (first on line 5), "
+                "1 with too many columns (first on line 5), "
                 "2 with more than 256 subwords on a side (first on line 3)\n",
                 log,
             )
