@@ -61,8 +61,8 @@ TEST_CASE("a translator trained on a GPU in bf16 translates alike on both device
   const TempFolder folder;
   const std::string text = "a dog runs\nthe cat sleeps\na cat runs home\nthe dog sleeps here\n";
   const ParallelFiles files{folder.write("source", text), folder.write("target", text)};
-  TranslationTraining job{
-      .data = {{{files}}, files}, .folder = folder / "model", .precision = DType::BF16};
+  TranslationTraining job{.data = {{{files}}, files},
+                          .run = {.folder = folder / "model", .precision = DType::BF16}};
   job.recipe.model = small;
   job.recipe.model.vocab = 300;
   job.recipe.model.relative_positions = 2;
@@ -70,12 +70,12 @@ TEST_CASE("a translator trained on a GPU in bf16 translates alike on both device
   job.recipe.epochs = 3;
   train_translator(job);
   const auto translated_on = [&](Device device) {
-    return translate(TranslationModel::open(job.folder, device), std::vector<std::string>{"a dog"},
-                     {.beam = 2})[0]
+    return translate(TranslationModel::open(job.run.folder, device),
+                     std::vector<std::string>{"a dog"}, {.beam = 2})[0]
         .text;
   };
   CHECK(translated_on(default_device()) == translated_on(Device::cpu()));
-  CHECK(SafetensorsFile(job.folder / "model.safetensors").read("embed.weight").dtype() ==
+  CHECK(SafetensorsFile(job.run.folder / "model.safetensors").read("embed.weight").dtype() ==
         DType::F32);
 }
 

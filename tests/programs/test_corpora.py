@@ -125,7 +125,9 @@ class Translator(CorpusTest):
     def test_a_likely_header_is_pointed_out(self):
         table = self.file("tsv", b"en\tde\n" + TABLE)
         self.assertRegex(self.train("--tsv", table), "tsv: 10 pairs; .* pass --header")
-        self.assertIn("tsv: 9 pairs\n", self.train("--tsv", table, "--header"))
+        self.assertIn(
+            "9 pairs below the header on line 1\n", self.train("--tsv", table, "--header")
+        )
 
     def test_bad_files_are_refused_before_the_folder_is_made(self):
         uneven = b"a\nb\nc\n", b"x\ny\n"

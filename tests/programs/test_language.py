@@ -325,7 +325,7 @@ class Lm(ProgramTest):
         self.assert_fails(self.generate("char", "", "--top-p", 0), "top-p")
         self.assert_fails(self.generate("char", "caf\udce9"), "UTF-8")
         self.assert_fails(lm("generate", "--model", "some/model"), "some/model", "downloaded")
-        self.assert_fails(lm("scor"), "train, generate or score")
+        self.assert_fails(lm("scor"), "train, average, generate or score")
 
     def test_help_and_version(self) -> None:
         for command in ([], ["train"], ["generate"], ["score"]):
