@@ -4,12 +4,14 @@
 
 namespace weft {
 
-/// Runs `work` on the first rank, and then on the others, which so find the files that it wrote.
+/// Returns `work()`, which runs on the first rank, and then on the others. So they find the files
+/// that it wrote.
 template <class Work>
-void first_then_others(const Ranks& ranks, const Work& work) {
-  if (ranks.is_first()) work();
-  ranks.from_first({});
-  if (!ranks.is_first()) work();
+auto first_then_others(const Ranks& ranks, const Work& work) {
+  if (!ranks.is_first()) ranks.from_first({});
+  auto result = work();
+  if (ranks.is_first()) ranks.from_first({});
+  return result;
 }
 
 }  // namespace weft

@@ -28,7 +28,7 @@ LanguageConfig planned_config(const LanguageRecipe& recipe) {
 
 std::optional<LanguageModel> model_to_start_from(LanguageRecipe recipe, const RunOptions& run) {
   if (run.init.empty()) return std::nullopt;
-  const LanguageModel model =
+  LanguageModel model =
       LanguageModel::open(run.init, run.params_options(), dropout_in(recipe.model));
   const int64_t most = context_of(model.network.config()).value_or(recipe.context);
   WEFT_CHECK(recipe.context <= most, "a context of {} tokens is more than the {} of {}",

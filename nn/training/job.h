@@ -29,9 +29,7 @@ class Job {
   /// Returns `use(folder)`, with the folder for the tokenised corpus, which the first rank fills.
   template <class Use>
   auto with_cache(const Use& use) const {
-    std::optional<decltype(use(run_.folder))> result;
-    first_then_others(run_.ranks, [&] { result.emplace(use(run_.folder / "cache")); });
-    return std::move(result).value();
+    return first_then_others(run_.ranks, [&] { return use(run_.folder / "cache"); });
   }
   bool resumes() const { return saved_.has_value(); }
   /// Where the run stands, if an epoch has this many batches.

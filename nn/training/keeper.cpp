@@ -17,10 +17,9 @@ Keeper::Keeper(Optimizer optimizer, const TrainOptions& options)
 RunPosition Keeper::resume(int64_t batches) {
   const fs::path& folder = options_.checkpoints.folder;
   if (folder.empty()) return RunPosition::of(batches, options_, {});
-  std::optional<Checkpoint> checkpoint;
-  first_then_others(options_.ranks, [&] {
+  const std::optional<Checkpoint> checkpoint = first_then_others(options_.ranks, [&] {
     if (options_.ranks.is_first()) lock_.emplace(claim_folder(folder));
-    checkpoint = Checkpoint::newest(folder);
+    return Checkpoint::newest(folder);
   });
   const RunPosition at = RunPosition::of(
       batches, options_, checkpoint ? std::optional(RunPosition::in(*checkpoint)) : std::nullopt);

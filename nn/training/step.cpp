@@ -38,7 +38,8 @@ void Stepper::take(const RunPosition& at) {
   for (int64_t index = at.first_batch() + ranks_.index(); index < end; index += ranks_.count())
     tokens += static_cast<double>(batches.emplace_back(learner_.load(index)).tokens);
   ranks_.sum({&tokens, 1});
-  const Tensor loss = captured_ ? replay(batches[0], at.step) : learn(batches, tokens, at.step);
+  const Tensor loss =
+      captured_ ? replay(*captured_, batches[0], at.step) : learn(batches, tokens, at.step);
 
   const UsePool use(default_pool(device_));  // these would pin an arena
   pending_.push_back({at.step, tokens});
@@ -68,13 +69,13 @@ Tensor Stepper::learn(const std::vector<detail::LoadedBatch>& batches, double al
   return total.defined() ? total : zeros({}, {.device = device_});
 }
 
-Tensor Stepper::replay(const detail::LoadedBatch& batch, int64_t step) {
+Tensor Stepper::replay(const Captured& captured, const detail::LoadedBatch& batch, int64_t step) {
   WEFT_CHECK(!batch.tensors.empty(), "train: to capture steps, a batch needs a tensors() member");
   Tensors inputs;
   for (const Tensor* tensor : batch.tensors) inputs.push_back(*tensor);
   replayed_ = &batch;
   const RandomScope random({seed_, step});
-  return detach(captured_.value()(inputs)[0]);
+  return detach(captured(inputs)[0]);
 }
 
 void Stepper::update() {

@@ -34,7 +34,7 @@ class Stepper {
 
   /// Both return this rank's share of the mean loss.
   Tensor learn(const std::vector<detail::LoadedBatch>& batches, double all_tokens, int64_t step);
-  Tensor replay(const detail::LoadedBatch& batch, int64_t step);
+  Tensor replay(const Captured& captured, const detail::LoadedBatch& batch, int64_t step);
   void update();
 
   const detail::Learner& learner_;

@@ -16,7 +16,7 @@ namespace {
 std::optional<TranslationModel> model_to_start_from(const TransformerConfig& config,
                                                     const RunOptions& run) {
   if (run.init.empty()) return std::nullopt;
-  const TranslationModel model =
+  TranslationModel model =
       TranslationModel::open(run.init, run.device, config.dropouts(), run.precision);
   const TransformerConfig& found = model.transformer.config;
   const std::string differences = shape_differences(found, config);
