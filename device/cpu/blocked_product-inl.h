@@ -30,17 +30,17 @@ class BlockedProduct {
  private:
   static constexpr int64_t panel = TileProduct<T>::widest * Vec<T>::lanes;
   static constexpr int64_t strip = 12;
-  static constexpr int64_t most_depth = 1024 / sizeof(T);
-  static constexpr int64_t block_columns = 256, block_rows = 16 * strip;
+  static constexpr int64_t most_depth = 2048 / sizeof(T);
+  static constexpr int64_t block_bytes = 256 << 10;
 
   explicit BlockedProduct(const TileProduct<T>& layer) : p_(layer) {}
 
   void multiply() const {
-    for (int64_t column = 0; column < p_.n; column += block_columns) {
-      const int64_t columns = std::min(block_columns, p_.n - column);
+    for (int64_t column = 0; column < p_.n; column += block_columns_) {
+      const int64_t columns = std::min(block_columns_, p_.n - column);
       pack<panel>(p_.b.from_column(column), columns, packed_b_.data());
-      for (int64_t row = 0; row < p_.m; row += block_rows) {
-        multiply_block(p_.a.from_row(row), std::min(block_rows, p_.m - row), columns,
+      for (int64_t row = 0; row < p_.m; row += block_rows_) {
+        multiply_block(p_.a.from_row(row), std::min(block_rows_, p_.m - row), columns,
                        p_.c.from_row(row).from_column(column));
       }
     }
@@ -93,11 +93,18 @@ class BlockedProduct {
     }
   }
 
+  /// How many rows of a, or columns of b, fill this much, in whole units.
+  int64_t lines_in(int64_t bytes, int64_t unit) const {
+    return bytes / (std::max<int64_t>(p_.k, 64) * sizeof(T)) / unit * unit;
+  }
+
   /// The gap keeps the pieces, which are written side by side, off each other's cache sets.
   int64_t spaced_depth() const { return p_.k + 1; }
 
   TileProduct<T> p_;
-  Scratch<T> packed_a_{spaced_depth() * block_rows}, packed_b_{spaced_depth() * block_columns};
+  int64_t block_columns_ = lines_in(block_bytes, panel),
+          block_rows_ = lines_in(block_bytes / 2, strip);
+  Scratch<T> packed_a_{spaced_depth() * block_rows_}, packed_b_{spaced_depth() * block_columns_};
 };
 
 }  // namespace weft::cpu::HWY_NAMESPACE

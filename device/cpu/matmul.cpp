@@ -29,7 +29,10 @@ Grid choose_grid(const MatmulArgs& args, int64_t parts) {
       const Grid grid{parts / k / n, n, k};
       const int64_t rows = (args.m + grid.m - 1) / grid.m;
       const int64_t columns = (args.n + grid.n - 1) / grid.n;
-      const int64_t traffic = args.k / k * (rows + columns) + (k > 1 ? 4 * rows * columns : 0);
+      // A weight gradient's factors were made a range of k by each thread, and are in its cache.
+      const int64_t distance = args.a.transposed && k < parts ? 2 : 1;
+      const int64_t traffic =
+          distance * args.k / k * (rows + columns) + (k > 1 ? 4 * rows * columns : 0);
       if (traffic < least) {
         least = traffic;
         best = grid;

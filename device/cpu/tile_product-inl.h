@@ -65,7 +65,7 @@ struct TileProduct {
     Vec<T> sums[Rows][Vectors];
     const T* left = a.row(row);
     const T* right = b.data;
-    HWY_UNROLL(2)
+    HWY_UNROLL(4)
     for (int64_t inner = k; inner > 0; --inner, left += a.column_step, right += b.row_step) {
       Vec<T> line[Vectors];
       HWY_UNROLL(4)
