@@ -54,6 +54,7 @@
 #include <weft/nn/layers/output.h>
 #include <weft/nn/layers/positions.h>
 #include <weft/nn/layers/recurrent.h>
+#include <weft/nn/layers/slot_cache.h>
 #include <weft/nn/metrics/bleu.h>
 #include <weft/nn/models/gpt.h>
 #include <weft/nn/models/llama.h>
@@ -70,6 +71,8 @@
 #include <weft/nn/report/heat_map.h>
 #include <weft/nn/report/run_log.h>
 #include <weft/nn/search/beam_search.h>
+#include <weft/nn/search/decoder.h>
+#include <weft/nn/search/forced_search.h>
 #include <weft/nn/search/sampling.h>
 #include <weft/nn/training/checkpoint.h>
 #include <weft/nn/training/options.h>
@@ -77,11 +80,14 @@
 #include <weft/nn/training/trainer.h>
 #include <weft/nn/translation/attention_map.h>
 #include <weft/nn/translation/data.h>
+#include <weft/nn/translation/ensemble.h>
+#include <weft/nn/translation/filter.h>
 #include <weft/nn/translation/model.h>
 #include <weft/nn/translation/recipe.h>
 #include <weft/nn/translation/settings.h>
 #include <weft/nn/translation/training.h>
 #include <weft/nn/translation/translate.h>
+#include <weft/nn/translation/translator.h>
 #include <weft/ops/attention.h>
 #include <weft/ops/captured.h>
 #include <weft/ops/choice.h>

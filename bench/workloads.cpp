@@ -131,7 +131,7 @@ Workload translation_step(std::string_view preset, double dropout, int64_t pairs
 // What a token's products have beyond the matrices: causal attention sees half of the keys and
 // values, and a table that is only looked up takes part in none.
 int64_t other_products(const Gpt& model, int64_t length) {
-  return model.config.layers * length * model.config.width - model.positions.weight.numel();
+  return model.config.layers * length * model.config.width - model.positions.numel();
 }
 int64_t other_products(const NGram& model, int64_t /*length*/) {
   return -model.embed.weight.numel();

@@ -9,6 +9,8 @@
 
 namespace weft {
 
+class LaidOut;
+
 /// The memory that a tensor and its views share.
 struct Storage : std::enable_shared_from_this<Storage> {
   Storage(MemoryPool& pool, std::size_t size) : block(pool, size), device(pool.device()) {}
@@ -21,6 +23,8 @@ struct Storage : std::enable_shared_from_this<Storage> {
   std::atomic<std::uint64_t> version = 0;
   /// If set, runs before each access: lets contents arrive after the tensor is made.
   std::function<void()> before_access;
+  /// Another form of the contents, in which a weight is read faster.
+  std::shared_ptr<const LaidOut> laid_out;
   /// Counts the times that an op wrote its result here and took over the link.
   std::uint64_t histories = 0;
   /// The id of the Capture that was recording when this was made, or 0.

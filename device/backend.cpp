@@ -30,6 +30,7 @@ Backend meta_backend() {
   Backend tables{WEFT_KERNEL_FAMILIES(WEFT_IDLE)};
 #undef WEFT_IDLE
   tables.loss.logit_chunks = cpu::backend().loss.logit_chunks;  // so that it takes the CPU's memory
+  tables.laid_out = {};
   return tables;
 }
 

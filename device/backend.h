@@ -4,6 +4,7 @@
 #include <weft/device/kernels/attention.h>
 #include <weft/device/kernels/elementwise.h>
 #include <weft/device/kernels/index.h>
+#include <weft/device/kernels/laid_out.h>
 #include <weft/device/kernels/layout.h>
 #include <weft/device/kernels/loss.h>
 #include <weft/device/kernels/matmul.h>
@@ -14,6 +15,7 @@
 #include <weft/device/kernels/recurrent.h>
 #include <weft/device/kernels/reduce.h>
 #include <weft/device/kernels/rotary.h>
+#include <weft/device/kernels/slots.h>
 #include <weft/device/kernels/softmax.h>
 
 // X(family, its table). Each device defines FAMILY_kernels() in the file of that name.
@@ -25,8 +27,10 @@
   X(reduce, ReduceKernels)             \
   X(order, OrderKernels)               \
   X(matmul, MatmulKernels)             \
+  X(laid_out, LaidOutKernels)          \
   X(norm, NormKernels)                 \
   X(attention, AttentionKernels)       \
+  X(slots, SlotKernels)                \
   X(rotary, RotaryKernels)             \
   X(recurrent, RecurrentKernels)       \
   X(softmax, SoftmaxKernels)           \

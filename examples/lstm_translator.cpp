@@ -8,7 +8,7 @@
 
 using namespace weft;
 
-struct Translator {
+struct LstmTranslator {
   Scope s;
   int64_t vocab, width;
   Embedding embed{s / "embed", vocab, width};
@@ -66,7 +66,7 @@ int main(int argc, char** argv) try {
   TokenBatches batches(text.encode(vocabulary, 100), {.tokens = 1024});
 
   const Params params;
-  const Translator model{params.root(), vocabulary.size(), 256};
+  const LstmTranslator model{params.root(), vocabulary.size(), 256};
   AdamW optimizer(params, {.lr = inverse_sqrt(3e-3, 300), .clip = 1});
   train(optimizer, batches, [&](const PairBatch& batch) { return model.loss(batch); },
         {.epochs = epochs});

@@ -1,5 +1,6 @@
 #include <weft/ops/create.h>
 #include <weft/ops/index.h>
+#include <weft/ops/laid_out.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
@@ -84,6 +85,8 @@ Tensor embedding(const Tensor& ids, const Tensor& weight) {
   return observed("embedding", {&ids, &weight}, rule, [&] {
     WEFT_CHECK(weight.rank() == 2, "embedding: the weight must be [rows, width], not {}",
                weight.shape());
+    if (const LaidOut* laid_out = LaidOut::of(weight); laid_out != nullptr && !needs_grad(weight))
+      return laid_out->rows(packed_indices("embedding", ids, weight));
     if (weight.is_contiguous()) return take_rows("embedding", weight, ids);
     return reshape(selected("embedding", weight, 0, flatten(ids)),
                    ids.shape().with_inserted(ids.rank(), weight.size(1)));

@@ -1,3 +1,4 @@
+#include <weft/ops/laid_out.h>
 #include <weft/ops/matmul.h>
 #include <weft/ops/product.h>
 #include <weft/ops/support.h>
@@ -99,8 +100,11 @@ Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias, Activat
   return observed("linear", {&x, &weight, &bias}, rows_of_first, [&] {
     check_projection("linear", x, weight, bias);
     const std::optional<UnaryOp> op = as_unary(activation);
-    const Tensor y = empty(x.shape().with(x.rank() - 1, weight.size(0)), x.options());
     const bool linked = needs_grad(x) || needs_grad(weight) || needs_grad(bias);
+    if (const LaidOut* laid_out = LaidOut::of(weight); laid_out != nullptr && !linked)
+      return laid_out->project(x, bias, op);
+
+    const Tensor y = empty(x.shape().with(x.rank() - 1, weight.size(0)), x.options());
     const Tensor z = linked && op && gradient_reads(*op) == Reads::Self
                          ? empty(y.shape(), y.options())
                          : Tensor();

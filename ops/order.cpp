@@ -6,15 +6,19 @@
 namespace weft {
 namespace {
 
-/// The first `k` places in each row along the last axis.
-Tensor first_places(std::string_view op, const Tensor& x, int64_t k, Order order) {
+/// The first `k` places in each row along the last axis, and if it is defined, the row's
+/// log-softmax there.
+Tensor first_places(std::string_view op, const Tensor& x, int64_t k, Order order,
+                    const Tensor& log_probabilities = {}) {
   const int64_t width = x.size(-1);
   WEFT_CHECK(width <= UINT32_MAX, "{}: rows of {} elements are more than the limit of {}", op,
              width, UINT32_MAX);
   const Tensor rows = launch::packed(as_number(detach(x)));
   Tensor places = empty(x.shape().with(x.rank() - 1, k), {DType::I64, x.device()});
-  launch::on(x).order.topk({rows.dtype(), x.shape().numel(0, x.rank() - 1), width, k, order,
-                            rows.bytes(), places.mutable_data<int64_t>()});
+  const OrderKernels& kernels = launch::on(x).order;
+  (log_probabilities.defined() ? kernels.top_log_softmax : kernels.topk)(
+      {rows.dtype(), x.shape().numel(0, x.rank() - 1), width, k, order, rows.bytes(),
+       places.mutable_data<int64_t>(), launch::output(log_probabilities)});
   return places;
 }
 
@@ -57,6 +61,18 @@ Ranked topk(const Tensor& x, int64_t k, int axis, bool largest) {
 }
 Ranked sort(const Tensor& x, int axis, bool descending) {
   return ranked("sort", x, {}, axis, descending);
+}
+
+Ranked top_log_softmax(const Tensor& x, int64_t k) {
+  constexpr std::string_view op = "top_log_softmax";
+  return observed(op, {&x}, rows_of_first, [&] {
+    check_floating(op, {x});
+    const int last = x.shape().resolve_axis(op, -1);
+    WEFT_CHECK(k >= 0 && k <= x.size(last), "{}: cannot take {} from rows of shape {}", op, k,
+               x.shape());
+    const Tensor values = empty(x.shape().with(last, k), compute_options(x));
+    return Ranked{values, first_places(op, x, k, {.descending = true, .nan_first = true}, values)};
+  });
 }
 
 }  // namespace weft

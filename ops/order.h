@@ -19,4 +19,8 @@ struct Ranked {
 Ranked topk(const Tensor& x, int64_t k, int axis = -1, bool largest = true);
 Ranked sort(const Tensor& x, int axis = -1, bool descending = false);
 
+/// `topk(log_softmax(x), k)` along the last axis in one kernel, as a search needs it: in the
+/// compute dtype, and with no gradient.
+Ranked top_log_softmax(const Tensor& x, int64_t k);
+
 }  // namespace weft

@@ -129,7 +129,85 @@ void topk(const TopKArgs& args) {
   });
 }
 
-OrderKernels table() { return {WEFT_NUMBER_KERNEL(topk)}; }
+/// A row's first k, in two passes. The first takes the largest of each of a few interleaved groups:
+/// at least k elements reach the kth of those, and seldom many more. The second gathers them while
+/// it adds up the exponentials.
+template <class T>
+class TopLogSoftmax {
+  using V = Vec<T>;
+
+ public:
+  explicit TopLogSoftmax(const TopKArgs& args)
+      : args_(args),
+        groups_(std::min(args.width, (args.k / V::lanes * 2 + 2) * V::lanes)),
+        maxima_(groups_),
+        entries_(args.width) {}
+
+  void run(int64_t row) const {
+    const T* x = as<T>(args_.x, row * args_.width);
+    const auto [largest, least_needed] = bounds(x);
+    const V shift = softmax_shift(V(largest));
+    const V bound(least_needed);
+    auto* entries = entries_.data();
+    int64_t count = 0;
+    const V total = sum_over<T>(args_.width, [&](auto lanes) WEFT_INLINED {
+      const V values = lanes.load(x);
+      if (HWY_UNLIKELY(!all<T>(values < bound))) {
+        std::uint64_t found = 0;
+        hn::StoreMaskBits(typename V::Tag(), hn::Not(values < bound),
+                          reinterpret_cast<std::uint8_t*>(&found));
+        for (found &= (1U << lanes.count) - 1; found != 0; found &= found - 1) {
+          const int64_t place = lanes.at + std::countr_zero(found);
+          entries[count++] = Entry<T>::of(x[place], place, args_.order);
+        }
+      }
+      return exp_nonpositive(lanes.only(values - shift, 0));
+    });
+    sort_entries(entries, count);
+    const T log_total = first_lane(softmax_log_total(total));
+    for (int64_t i = 0; i < args_.k; ++i) {
+      const int64_t place = args_.places[row * args_.k + i] = Entry<T>::place(entries[i]);
+      *as<T>(args_.log_probabilities, row * args_.k + i) = x[place] - first_lane(shift) - log_total;
+    }
+  }
+
+ private:
+  /// The largest element, and one that k reach. A NaN may be passed over, or be either.
+  std::pair<T, T> bounds(const T* x) const {
+    T* maxima = maxima_.data();
+    const int64_t rounds = args_.width / groups_;
+    fold_rows<QuickMaxFold>(x, rounds, groups_, groups_, {maxima});
+    for_lanes<T>(args_.width - rounds * groups_, [&](auto lanes) WEFT_INLINED {
+      lanes.store(maxima, max(lanes.load(maxima), lanes.load(x + rounds * groups_)));
+    });
+    const T largest = first_lane(max_over(maxima, groups_));
+    if (args_.k == 1) return {largest, largest};
+    auto* entries = entries_.data();
+    for (int64_t i = 0; i < groups_; ++i) entries[i] = Entry<T>::of(maxima[i], i, args_.order);
+    sort_entries(entries, groups_);
+    return {largest, maxima[Entry<T>::place(entries[args_.k - 1])]};
+  }
+
+  struct QuickMaxFold : MaxFold {
+    static HWY_INLINE V merge(V a, V b) { return max(a, b); }
+  };
+
+  const TopKArgs& args_;
+  int64_t groups_;
+  Scratch<T> maxima_;
+  Scratch<typename Entry<T>::Bits> entries_;
+};
+
+template <class T>
+void top_log_softmax(const TopKArgs& args) {
+  if (args.k == 0) return;
+  parallel_for(args.rows, 2 * args.width, [&](Range rows) {
+    const TopLogSoftmax<T> each(args);
+    for (int64_t row = rows.begin; row < rows.end; ++row) each.run(row);
+  });
+}
+
+OrderKernels table() { return {WEFT_NUMBER_KERNEL(topk), WEFT_KERNEL(top_log_softmax)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -9,4 +9,16 @@ int num_threads();
 /// default.
 void set_num_threads(int count);
 
+/// While it lives, the kernels that this thread starts use this many; 0 for `set_num_threads`'s.
+class UseThreads {
+ public:
+  explicit UseThreads(int count);
+  UseThreads(const UseThreads&) = delete;
+  UseThreads& operator=(const UseThreads&) = delete;
+  ~UseThreads();
+
+ private:
+  int outer_;
+};
+
 }  // namespace weft

@@ -25,6 +25,10 @@ WEFT_GLOBAL void pick_first(TopKArgs args, typename Team::Plan plan) {
   const Team team(plan, args.x);
   const ComesFirst<T> comes_first{
       static_cast<const T*>(args.x) + (team.live ? team.row * args.width : 0), args.order};
+  [[maybe_unused]] Pack<T, 2> shift_and_total{};
+  if constexpr (std::is_floating_point_v<T>) {
+    if (args.log_probabilities != nullptr) shift_and_total = exponentiate(team);
+  }
   int64_t last = none;
   for (int64_t rank = 0; rank < args.k; ++rank) {
     const T last_value = last != none ? comes_first.x[last] : 0;
@@ -39,7 +43,13 @@ WEFT_GLOBAL void pick_first(TopKArgs args, typename Team::Plan plan) {
     last = Team::reduce(best, [&](int64_t a, int64_t b) {
       return b == none || (a != none && comes_first(a, b)) ? a : b;
     });
-    if (team.live && Team::rank() == 0) args.places[team.row * args.k + rank] = last;
+    if (!team.live || Team::rank() != 0) continue;
+    args.places[team.row * args.k + rank] = last;
+    if constexpr (std::is_floating_point_v<T>) {
+      if (args.log_probabilities == nullptr) continue;
+      static_cast<T*>(args.log_probabilities)[team.row * args.k + rank] =
+          comes_first.x[last] - shift_and_total[0] - softmax_log_total(shift_and_total[1]);
+    }
   }
 }
 
@@ -51,19 +61,22 @@ WEFT_GLOBAL void take_first(TopKArgs args, const int64_t* sorted) {
 }
 
 template <class T>
-void topk(const TopKArgs& args) {
-  if (constexpr int64_t most_by_picking = 64; args.k > most_by_picking) {
-    const Sorted sorted(args.rows * args.width, args.width,
-                        ComesFirst<T>{static_cast<const T*>(args.x), args.order});
-    return launch(take_first, thread_each(args.rows * args.k), args, sorted.items());
-  }
+void pick(const TopKArgs& args) {
   with_team<T>({args.rows, args.width, 1}, [&](auto team, const auto& plan) {
     launch(pick_first<typename decltype(team)::type>, plan.grid, args, plan);
   });
 }
 
+template <class T>
+void topk(const TopKArgs& args) {
+  if (constexpr int64_t most_by_picking = 64; args.k <= most_by_picking) return pick<T>(args);
+  const Sorted sorted(args.rows * args.width, args.width,
+                      ComesFirst<T>{static_cast<const T*>(args.x), args.order});
+  launch(take_first, thread_each(args.rows * args.k), args, sorted.items());
+}
+
 }  // namespace
 
-OrderKernels order_kernels() { return {WEFT_BY_NUMBER(topk)}; }
+OrderKernels order_kernels() { return {WEFT_BY_NUMBER(topk), WEFT_BY_COMPUTE(pick)}; }
 
 }  // namespace weft::cuda

@@ -19,10 +19,14 @@ struct TopKArgs {
   Order order;
   const void* x;
   int64_t* places;  ///< [rows, k]
+  /// [rows, k]: the row's log-softmax at those places. Only `top_log_softmax` writes it.
+  void* log_probabilities = nullptr;
 };
 
 struct OrderKernels {
   Kernel<TopKArgs> topk;
+  /// For a compute dtype, in descending order.
+  Kernel<TopKArgs> top_log_softmax;
 };
 
 }  // namespace weft

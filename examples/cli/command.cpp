@@ -24,6 +24,21 @@ void Command::add_precision() {
       ->check(CLI::IsMember({"f32", "bf16"}));
 }
 
+void Command::add_serving_precision() {
+  precision_.clear();
+  add_option(
+      "--precision", precision_,
+      "int8 is for the CPU, and bf16 for a GPU; by default f32, or int8 for a model stored so")
+      ->check(CLI::IsMember({"f32", "bf16", "int8"}));
+}
+
+ParamsOptions Command::serving() const {
+  const Serving serving = precision_.empty()     ? Serving::AsStored
+                          : precision_ == "int8" ? Serving::Int8
+                                                 : Serving::F32;
+  return {.device = device(), .dtype = precision(), .serving = serving};
+}
+
 Ranks Command::join_ranks() {
   ranks_ = launched_ranks();
   share_ = share_cores(ranks_);

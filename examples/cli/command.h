@@ -4,6 +4,7 @@
 #include <weft/core/device.h>
 #include <weft/core/dtype.h>
 #include <weft/nn/distributed/ranks.h>
+#include <weft/nn/params/params.h>
 
 #include <CLI/CLI.hpp>
 #include <functional>
@@ -19,6 +20,8 @@ class Command : public CLI::App {
 
   /// Adds --precision.
   void add_precision();
+  /// Adds it for a model that only runs, and so may be int8.
+  void add_serving_precision();
   /// Joins the processes that mpirun started, if it did. They then share out the machine's cores
   /// and GPUs, and only the first logs.
   Ranks join_ranks();
@@ -26,6 +29,8 @@ class Command : public CLI::App {
   void read(int argc, const char* const* argv);
   Device device() const;
   DType precision() const { return precision_ == "bf16" ? DType::BF16 : DType::F32; }
+  /// To open a model that only runs.
+  ParamsOptions serving() const;
 
  private:
   std::string device_ = "cpu";

@@ -2,6 +2,7 @@
 #include <weft/weft.h>
 
 #include "cli/average.h"
+#include "cli/sampling_flags.h"
 #include "cli/training_flags.h"
 
 namespace {
@@ -86,9 +87,9 @@ LanguageModel read_model(cli::Command& command, int argc, const char* const* arg
   std::filesystem::path folder;
   command.add_option("--model", folder, "A folder that train made, or a Hugging Face one")
       ->required();
-  command.add_precision();
+  command.add_serving_precision();
   command.read(argc, argv);
-  return LanguageModel::open(folder, {.device = command.device(), .dtype = command.precision()});
+  return LanguageModel::open(folder, command.serving());
 }
 
 void run_generate(int argc, const char* const* argv) {
@@ -97,13 +98,7 @@ void run_generate(int argc, const char* const* argv) {
   GenerateOptions options;
   command.add_option("--prompt", prompt, "In UTF-8");
   command.add_option("--max-tokens", options.max_tokens)->check(at_least_0);
-  command.add_option("--temperature", options.sampling.temperature, "0 takes the likeliest token")
-      ->check(CLI::Range(0.0, 1e6));
-  command.add_option("--top-k", options.sampling.top_k, "Keep this many tokens; 0 for all")
-      ->check(at_least_0);
-  command.add_option("--top-p", options.sampling.top_p, "Keep tokens up to this probability")
-      ->check(CLI::Range(0.0, 1.0));
-  command.add_option("--seed", options.seed);
+  cli::add_sampling_flags(command, options.sampling, options.seed);
   command.add_flag("!--no-stop", options.stop_at_end, "Go on past the end token");
   const LanguageModel model = read_model(command, argc, argv);
 

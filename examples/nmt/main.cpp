@@ -3,14 +3,16 @@
 
 #include <optional>
 
+#include "bleu_command.h"
 #include "cli/average.h"
 #include "data_flags.h"
+#include "export_command.h"
+#include "search_commands.h"
 #include "shape_flags.h"
 
 namespace {
 
 using namespace weft;
-using cli::add_encoding;
 using cli::at_least_1;
 
 /// Parses `train`'s flags over the defaults in `job` and `preset`.
@@ -54,22 +56,6 @@ void run_average(int argc, const char* const* argv) {
   cli::run_average<TranslationModel>("weft-nmt", argc, argv);
 }
 
-void run_translate(int argc, const char* const* argv) {
-  cli::Command command("weft-nmt translate", "Translates standard input, a line at a time.");
-  std::filesystem::path folder;
-  std::string encoding = "UTF-8";
-  TranslateOptions options;
-  command.add_option("--model", folder, "A folder that train made")->required();
-  command.add_option("--beam", options.beam, "1 for greedy search")->check(CLI::Range(1, 1000));
-  command.add_option("--batch-size", options.batch_size, "Sentences searched together")
-      ->check(at_least_1);
-  add_encoding(command, encoding);
-  command.read(argc, argv);
-
-  translate_file(TranslationModel::open(folder, command.device()), File::standard_input(), encoding,
-                 options, cli::print_line);
-}
-
 void run_attention(int argc, const char* const* argv) {
   cli::Command command("weft-nmt attention",
                        "Draws where a translator looks in a sentence, as SVG.");
@@ -87,26 +73,8 @@ void run_attention(int argc, const char* const* argv) {
   command.read(argc, argv);
 
   const AttentionMap map =
-      attention_map(TranslationModel::open(folder, command.device()), source, options);
+      attention_map(TranslationModel::open(folder, {command.device()}), source, options);
   cli::print(heat_map_svg(map.weights, map.target, map.source));
-}
-
-void run_bleu(int argc, const char* const* argv) {
-  cli::Command command("weft-nmt bleu", "Scores the translations on standard input.");
-  std::filesystem::path reference;
-  std::string encoding = "UTF-8";
-  std::string tokenizer = "13a";
-  command.add_option("reference", reference, "The right translations")->required();
-  command.add_option("--tokenize", tokenizer, "none for text that is tokenised already")
-      ->check(CLI::IsMember({"13a", "none"}));
-  command.add_option("--encoding", encoding, "Of the reference; the translations are UTF-8");
-  command.read(argc, argv);
-
-  const std::vector<std::string> references = read_lines(reference, encoding);
-  const Bleu bleu =
-      corpus_bleu(LineReader(File::standard_input()).rest(), references,
-                  tokenizer == "none" ? BleuTokenizer::None : BleuTokenizer::Mteval13a);
-  cli::print_line(to_string(bleu));
 }
 
 }  // namespace
@@ -115,8 +83,10 @@ int main(int argc, char** argv) {
   return cli::run_one_of("weft-nmt", "Trains, runs and scores translators.",
                          {{"train", "Train a translator", run_train},
                           {"average", "Average checkpoints", run_average},
-                          {"translate", "Translate standard input", run_translate},
+                          {"translate", "Translate standard input", cli::run_translate},
+                          {"score", "Score given translations with a model", cli::run_score},
+                          {"export", "Write a folder for serving", cli::run_export},
                           {"attention", "Draw attention as a heat map", run_attention},
-                          {"bleu", "Score translations", run_bleu}},
+                          {"bleu", "Compare translations with references", cli::run_bleu}},
                          argc, argv);
 }

@@ -27,6 +27,10 @@ class LineReader {
   const std::string& name() const { return file_.name(); }
   /// The number of the last line that was read.
   int64_t line() const { return lines_read_; }
+  /// From 0 to 1, a little ahead of the lines; nothing for a pipe or a terminal.
+  std::optional<double> share_read() const { return file_.file().share_read(); }
+  /// `action` is called whenever `next` is about to wait for a pipe or a terminal.
+  void before_waiting(std::function<void()> action) { file_.before_waiting = std::move(action); }
 
  private:
   /// Decodes more of the file; false at its end.

@@ -49,6 +49,12 @@ int64_t Vocabulary::byte_id(unsigned char byte) const {
 
 int64_t Vocabulary::space_id() const { return processor_->PieceToId(space_mark); }
 
+Ids Vocabulary::unwritable_ids() const {
+  return {token::unknown, token::start, byte_id('\n'), byte_id('\r'), byte_id(0)};
+}
+
+Ids Vocabulary::blank_ids() const { return {space_id(), byte_id(' '), byte_id('\t')}; }
+
 bool Vocabulary::starts_word(int64_t id) const {
   return processor_->IdToPiece(static_cast<int>(id)).starts_with(space_mark);
 }

@@ -40,6 +40,8 @@ class Vocabulary {
 
   int64_t size() const;
   Ids encode(std::string_view text) const;
+  /// For a translator's output side, where that has subwords of its own.
+  Ids encode_target(std::string_view text) const { return encode(text); }
   std::string decode(std::span<const int64_t> ids) const;
   /// What a piece stands for, which may be part of a character. Nothing for a reserved id.
   std::string bytes_of(int64_t id) const;
@@ -47,6 +49,10 @@ class Vocabulary {
   int64_t byte_id(unsigned char byte) const;
   /// The piece for a space by itself.
   int64_t space_id() const;
+  /// The ids that a line of text cannot hold: unknown, start, line breaks and NUL.
+  Ids unwritable_ids() const;
+  /// Those that write nothing but white space.
+  Ids blank_ids() const;
   /// Whether the piece comes after a space.
   bool starts_word(int64_t id) const;
   /// The contents of a SentencePiece model file.

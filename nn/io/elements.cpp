@@ -74,4 +74,11 @@ void write_elements(const File& file, const Tensor& x) {
       {reinterpret_cast<const char*>(packed.bytes()), stored_size(x.shape(), size_of(x.dtype()))});
 }
 
+void write_as_int8(const File& file, const Tensor& x) {
+  const std::vector<std::int32_t> numbers = x.to_vector<std::int32_t>();
+  WEFT_CHECK(std::ranges::all_of(numbers, [](int n) { return n >= INT8_MIN && n <= INT8_MAX; }),
+             "cannot write {}: a number does not fit int8", file.name());
+  file.write(std::string(numbers.begin(), numbers.end()));
+}
+
 }  // namespace weft

@@ -27,5 +27,7 @@ Tensor read_elements(const File& file, std::size_t offset, const StoredType& typ
                      const Shape& shape, bool big_endian = false);
 /// In row-major order, and little-endian.
 void write_elements(const File& file, const Tensor& x);
+/// The same, with a byte for each.
+void write_as_int8(const File& file, const Tensor& x);
 
 }  // namespace weft

@@ -1,7 +1,9 @@
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <weft/core/check.h>
 #include <weft/nn/io/file.h>
@@ -48,6 +50,19 @@ std::size_t File::size() const { return checked(lseek(descriptor_, 0, SEEK_END),
 
 bool File::is_terminal() const { return isatty(descriptor_) != 0; }
 
+bool File::would_wait() const {
+  pollfd request{descriptor_, POLLIN, 0};
+  return checked(TEMP_FAILURE_RETRY(poll(&request, 1, 0)), "read") == 0;
+}
+
+std::optional<double> File::share_read() const {
+  struct stat status{};
+  if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0)
+    return std::nullopt;
+  return static_cast<double>(checked(lseek(descriptor_, 0, SEEK_CUR), "read")) /
+         static_cast<double>(status.st_size);
+}
+
 bool File::try_lock() const {
   return flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
@@ -60,6 +75,15 @@ std::shared_ptr<const char> File::map() const {
   checked(start == MAP_FAILED ? -1 : 0, "map");
   madvise(start, length, MADV_RANDOM);  // reading ahead would push out pages that are needed
   return {static_cast<const char*>(start), [start, length](const char*) { munmap(start, length); }};
+}
+
+std::shared_ptr<char> File::map(std::size_t offset, std::size_t size) const {
+  WEFT_CHECK(offset + size <= this->size(), "cannot read {}: the file is cut short", name_);
+  const std::size_t head = offset % sysconf(_SC_PAGESIZE);
+  void* const start = mmap(nullptr, head + size, PROT_READ | PROT_WRITE, MAP_PRIVATE, descriptor_,
+                           static_cast<off_t>(offset - head));
+  checked(start == MAP_FAILED ? -1 : 0, "map");
+  return {static_cast<char*>(start) + head, [=](char*) { munmap(start, head + size); }};
 }
 
 std::size_t File::read_some(std::span<char> buffer) const {

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -24,6 +25,10 @@ class File {
   const std::string& name() const { return name_; }
   std::size_t size() const;
   bool is_terminal() const;
+  /// Whether a read would have to wait for whoever writes to this pipe or terminal.
+  bool would_wait() const;
+  /// From 0 to 1; nothing for a pipe or a terminal.
+  std::optional<double> share_read() const;
 
   /// Reads what is there, up to the buffer's size; 0 at the end.
   std::size_t read_some(std::span<char> buffer) const;
@@ -36,6 +41,8 @@ class File {
   void lock() const;
   /// All of the file, to be read at random places. It stays when the file is closed or replaced.
   std::shared_ptr<const char> map() const;
+  /// A part that is not empty, to be read once. Writes to it do not reach the file.
+  std::shared_ptr<char> map(std::size_t offset, std::size_t size) const;
 
   /// Writes beside `path`, syncs and renames, so that a crash or a full disk leaves the old file.
   static void replace(const std::filesystem::path& path,

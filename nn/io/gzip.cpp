@@ -19,6 +19,7 @@ constexpr std::pair<std::string_view, const char*> other_formats[] = {
 }  // namespace
 
 bool UnpackingReader::read_more() {
+  if (before_waiting && file_.would_wait()) before_waiting();
   const std::size_t held = input_.size();
   input_.resize(held + block_bytes);
   input_.resize(held + file_.read_some(std::span(input_).subspan(held)));

@@ -20,6 +20,10 @@ class UnpackingReader {
   std::string read_some();
   /// Throws if the rest is damaged gzip. Its checksum comes last, so garbled bytes come out first.
   void check_rest();
+  const File& file() const { return file_; }
+
+  /// If set, it is called when a read is about to wait for the file's writer.
+  std::function<void()> before_waiting;
 
  private:
   bool read_more();

@@ -16,8 +16,6 @@ using Json = nlohmann::json;
 constexpr std::size_t length_size = sizeof(std::uint64_t);
 constexpr const char* metadata_key = "__metadata__";
 
-std::size_t byte_size(const Tensor& tensor) { return tensor.numel() * size_of(tensor.dtype()); }
-
 /// Null for a type that Weft cannot read.
 const StoredType* type_named(std::string_view name) {
   const auto found = std::ranges::find(stored_types(), name, &StoredType::safetensors);
@@ -91,17 +89,21 @@ void parse_header(const std::string& text, const Take& take, const Note& note) {
 }  // namespace
 
 void save_safetensors(const std::filesystem::path& path,
-                      const std::map<std::string, Tensor>& tensors, const Metadata& metadata) {
+                      const std::map<std::string, Tensor>& tensors, const Metadata& metadata,
+                      const std::set<std::string>& as_int8) {
   nlohmann::json header = nlohmann::json::object();
   if (!metadata.empty()) header[metadata_key] = metadata;
   std::size_t offset = 0;
   for (const auto& [name, tensor] : tensors) {
     WEFT_CHECK(name != metadata_key, "cannot write {}: the name {} is reserved", path.string(),
                name);
-    header[name] = {{"dtype", stored_type(tensor.dtype()).safetensors},
+    const StoredType& type =
+        as_int8.contains(name) ? *type_named("I8") : stored_type(tensor.dtype());
+    const std::size_t size = stored_size(tensor.shape(), type.size);
+    header[name] = {{"dtype", type.safetensors},
                     {"shape", std::vector(tensor.shape().begin(), tensor.shape().end())},
-                    {"data_offsets", {offset, offset + byte_size(tensor)}}};
-    offset += byte_size(tensor);
+                    {"data_offsets", {offset, offset + size}}};
+    offset += size;
   }
   std::string text;
   try {
@@ -118,7 +120,8 @@ void save_safetensors(const std::filesystem::path& path,
     const auto length = std::bit_cast<std::array<char, length_size>>(std::uint64_t{text.size()});
     file.write({length.data(), length.size()});
     file.write(text);
-    for (const auto& [name, tensor] : tensors) write_elements(file, tensor);
+    for (const auto& [name, tensor] : tensors)
+      (as_int8.contains(name) ? write_as_int8 : write_elements)(file, tensor);
   });
 }
 
@@ -187,6 +190,24 @@ Tensor SafetensorsFile::read(const std::string& tensor_name, Device device) cons
   } catch (const Error& error) {
     fail("cannot read tensor {:.200} of {}: {}", tensor_name, name(), error.what());
   }
+}
+
+std::shared_ptr<char> SafetensorsFile::map_bytes(const std::string& tensor_name) const {
+  const Entry& entry = entries_.at(tensor_name);
+  return file_.map(entry.offset, entry.size);
+}
+
+Tensor SafetensorsFile::map(const std::string& tensor_name) const {
+  constexpr std::size_t least_worth_mapping = 64 << 10;
+  const auto found = entries_.find(tensor_name);
+  const StoredType* type = found != entries_.end() ? type_named(found->second.dtype) : nullptr;
+  if (type == nullptr || !is_floating(type->dtype) || found->second.size < least_worth_mapping ||
+      found->second.offset % type->size != 0)
+    return read(tensor_name, Device::cpu());
+  const Shape& shape = found->second.shape;
+  const std::shared_ptr<char> bytes = map_bytes(tensor_name);
+  return from_memory(bytes.get(), shape, packed_strides(shape), {type->dtype, Device::cpu()},
+                     bytes);
 }
 
 std::map<std::string, Tensor> load_safetensors(const std::filesystem::path& path, Device device) {

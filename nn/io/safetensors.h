@@ -6,6 +6,7 @@
 
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 
 namespace weft {
@@ -13,9 +14,11 @@ namespace weft {
 using Metadata = std::map<std::string, std::string>;
 using NamedTensors = std::map<std::string, Tensor>;
 
-/// Replaces the file only once the new one is whole.
+/// Replaces the file only once the new one is whole. The tensors named in `as_int8` hold whole
+/// numbers from -128 to 127, which are written as bytes.
 void save_safetensors(const std::filesystem::path& path,
-                      const std::map<std::string, Tensor>& tensors, const Metadata& metadata = {});
+                      const std::map<std::string, Tensor>& tensors, const Metadata& metadata = {},
+                      const std::set<std::string>& as_int8 = {});
 
 /// All the tensors of a file.
 std::map<std::string, Tensor> load_safetensors(const std::filesystem::path& path,
@@ -39,6 +42,10 @@ class SafetensorsFile {
   const std::map<std::string, Entry>& entries() const { return entries_; }
   const Metadata& metadata() const { return metadata_; }
   Tensor read(const std::string& tensor_name, Device device = default_device()) const;
+  /// As `read` to the CPU, but with no copy where the file's bytes will do.
+  Tensor map(const std::string& tensor_name) const;
+  /// The bytes of a tensor that is not empty.
+  std::shared_ptr<char> map_bytes(const std::string& tensor_name) const;
 
  private:
   void read_header();

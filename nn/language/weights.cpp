@@ -38,7 +38,7 @@ fs::path find_weights(const fs::path& folder) {
 }
 
 StoredTensors open_weights(const fs::path& path, const LanguageConfig& config) {
-  const StoredTensors stored = StoredTensors::open(path);
+  const StoredTensors stored = StoredTensors::map_weights(path);
   StoredTensors weights{stored.name};
   for (const auto& [given, entry] : stored.entries) {
     if (is_buffer(given)) continue;

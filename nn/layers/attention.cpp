@@ -64,6 +64,13 @@ Tensor MultiheadAttention::attend(const Tensor& x, const KeysValues& memory,
   return out_proj(merge_heads(result));
 }
 
+Tensor MultiheadAttention::attend(const Tensor& x, const SlotCache& memory,
+                                  const SlotTable& table) const {
+  if (!relative) return out_proj(memory.attend(table, q_proj(x), heads));
+  const auto [keys, values] = memory.gathered(table);
+  return attend(x, {split_heads(keys, heads), split_heads(values, heads)});
+}
+
 Tensor MultiheadAttention::weights(const Tensor& x, const KeysValues& memory,
                                    const AttentionOptions& options) const {
   // Contiguous, or each of the two products would make a copy of its own.

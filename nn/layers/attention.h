@@ -3,6 +3,7 @@
 #include <weft/nn/layers/basic.h>
 #include <weft/nn/layers/key_value_cache.h>
 #include <weft/nn/layers/positions.h>
+#include <weft/nn/layers/slot_cache.h>
 #include <weft/ops/attention.h>
 
 namespace weft {
@@ -32,6 +33,9 @@ struct MultiheadAttention {
   /// [batch, heads, queries, keys]: how much `attend` takes of each value, before dropout.
   Tensor weights(const Tensor& x, const KeysValues& memory,
                  const AttentionOptions& options = {}) const;
+
+  /// For a step of a search, without dropout: x [rows, 1, width] attends to its row's slots.
+  Tensor attend(const Tensor& x, const SlotCache& memory, const SlotTable& table) const;
 
   /// Self-attention.
   Tensor operator()(const Tensor& x, const AttentionOptions& options = {}) const {

@@ -19,7 +19,7 @@ struct Linear {
   Scope s;
   int64_t in, out;
   LinearOptions options{};
-  Tensor weight = s.param("weight", {out, in}, init::uniform(init::fan_scale(in)));
+  Tensor weight = s.matrix("weight", {out, in}, init::uniform(init::fan_scale(in)));
   Tensor bias =
       options.bias ? s.param("bias", {out}, init::uniform(init::fan_scale(in))) : Tensor();
 
@@ -73,7 +73,7 @@ struct Embedding {
   int64_t rows, width;
   /// Of the first values. Unlike PyTorch's 1, this keeps the logits of a tied output near 1.
   double deviation = init::fan_scale(width);
-  Tensor weight = s.param("weight", {rows, width}, init::normal(deviation));
+  Tensor weight = s.matrix("weight", {rows, width}, init::normal(deviation));
 
   Tensor operator()(const Tensor& ids) const { return embedding(ids, weight); }
 };

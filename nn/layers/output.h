@@ -14,7 +14,7 @@ struct OutputLayer {
   bool has_bias = false;
   Tensor weight = tied.defined()
                       ? s.tie("weight", tied)
-                      : s.param("weight", {vocab, width}, init::uniform(init::fan_scale(width)));
+                      : s.matrix("weight", {vocab, width}, init::uniform(init::fan_scale(width)));
   Tensor bias = has_bias ? s.param("bias", {vocab}, init::zeros) : Tensor();
 
   /// The logits.

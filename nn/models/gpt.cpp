@@ -29,7 +29,7 @@ Tensor Gpt::operator()(const Tensor& ids, State* state) const {
   const int64_t first = state != nullptr ? state->length() : 0;
   const int64_t end = first + ids.size(1);
   WEFT_CHECK(end <= config.context, "Gpt: {} positions are more than its {}", end, config.context);
-  Tensor x = dropout(embed(ids) + slice(positions.weight, 0, first, end), config.dropout);
+  Tensor x = dropout(embed(ids) + slice(positions, 0, first, end), config.dropout);
   for (std::size_t i = 0; i < blocks.size(); ++i)
     x = blocks[i](x, state != nullptr ? &state->layer(i) : nullptr);
   return norm(x);

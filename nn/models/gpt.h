@@ -49,7 +49,8 @@ struct Gpt {
   Scope s;
   GptConfig config;
   Embedding embed{s / "transformer" / "wte", config.vocab, config.width, 0.02};
-  Embedding positions{s / "transformer" / "wpe", config.context, config.width, 0.02};
+  Tensor positions =
+      s.param("transformer.wpe.weight", {config.context, config.width}, init::normal(0.02));
   std::vector<GptBlock> blocks = repeat<GptBlock>(s / "transformer" / "h", config.layers, config);
   LayerNorm norm{s / "transformer" / "ln_f", config.width, config.epsilon, config.bias};
   OutputLayer output{s / "lm_head", config.width, config.vocab,

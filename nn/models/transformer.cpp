@@ -1,10 +1,9 @@
+#include <weft/autograd/mode.h>
 #include <weft/core/check.h>
 #include <weft/nn/models/transformer.h>
 #include <weft/ops/join.h>
 #include <weft/ops/loss.h>
 #include <weft/ops/view.h>
-
-#include <numeric>
 
 namespace weft {
 namespace {
@@ -15,7 +14,8 @@ Tensor embed_at(const Transformer& model, const Tensor& ids, int64_t first_posit
   const int64_t end = first_position + ids.size(1);
   WEFT_CHECK(end <= config.max_positions, "Transformer: {} positions are more than its {}", end,
              config.max_positions);
-  Tensor x = model.embed(ids) * std::sqrt(static_cast<double>(config.width));
+  Tensor x = model.embed(ids);
+  if (config.scaled_embeddings) x = std::move(x) * std::sqrt(static_cast<double>(config.width));
   if (model.positions.defined()) x += slice(model.positions, 0, first_position, end);
   return dropout(x, config.dropout);
 }
@@ -25,6 +25,23 @@ Tensor residual(const TransformerConfig& config, const LayerNorm& norm, const Te
                 const auto& block) {
   if (config.post_norm) return norm(dropout_add(block(x), x, config.dropout));
   return dropout_add(block(norm(x)), x, config.dropout);
+}
+
+Tensor through_blocks(const DecoderLayer& layer, Tensor x, const auto& look_back,
+                      const auto& look_at_source) {
+  x = residual(layer.config, layer.self_norm, x, look_back);
+  x = residual(layer.config, layer.cross_norm, x, look_at_source);
+  return residual(layer.config, layer.feed_norm, x, layer.feed_forward);
+}
+
+/// `source_weights`, if given, has a tensor to fill for each layer.
+Tensor decode(const Transformer& model, const PaddedIds& source, const Tensor& target,
+              Tensor* source_weights) {
+  const Tensor encoded = model.encode(source);
+  Tensor x = embed_at(model, target, 0);
+  for (const DecoderLayer& layer : model.decoder)
+    x = layer(x, encoded, source.lengths, source_weights != nullptr ? source_weights++ : nullptr);
+  return model.decoder_norm(x);
 }
 
 }  // namespace
@@ -45,20 +62,28 @@ Tensor EncoderLayer::operator()(Tensor x, const Tensor& lengths) const {
   return residual(config, feed_norm, x, feed_forward);
 }
 
-Tensor DecoderLayer::operator()(Tensor x, Context& context, const Tensor& source_lengths) const {
-  const auto look_back = [&](const Tensor& y) {
-    const KeysValues& past = context.past.append(self_attention.project(y));
-    return self_attention.attend(y, past, {.causal = true});
-  };
+Tensor DecoderLayer::operator()(const Tensor& x, const Tensor& source, const Tensor& source_lengths,
+                                Tensor* source_weights) const {
+  const auto look_back = [&](const Tensor& y) { return self_attention(y, {.causal = true}); };
   const auto look_at_source = [&](const Tensor& y) {
     const AttentionOptions unpadded{.key_lengths = source_lengths};
-    if (context.source_weights != nullptr)
-      *context.source_weights = cross_attention.weights(y, context.source, unpadded);
-    return cross_attention.attend(y, context.source, unpadded);
+    const KeysValues memory = cross_attention.project(source);
+    if (source_weights != nullptr) *source_weights = cross_attention.weights(y, memory, unpadded);
+    return cross_attention.attend(y, memory, unpadded);
   };
-  x = residual(config, self_norm, x, look_back);
-  x = residual(config, cross_norm, x, look_at_source);
-  return residual(config, feed_norm, x, feed_forward);
+  return through_blocks(*this, x, look_back, look_at_source);
+}
+
+Tensor DecoderLayer::step(const Tensor& x, Memory& memory, const SlotTable& source,
+                          const SlotTable& past) const {
+  const auto look_back = [&](const Tensor& y) {
+    memory.past.store(past, self_attention.k_proj(y), self_attention.v_proj(y));
+    return self_attention.attend(y, memory.past, past);
+  };
+  const auto look_at_source = [&](const Tensor& y) {
+    return cross_attention.attend(y, memory.source, source);
+  };
+  return through_blocks(*this, x, look_back, look_at_source);
 }
 
 Sequential Transformer::final_norm(std::string_view stack) const {
@@ -66,61 +91,50 @@ Sequential Transformer::final_norm(std::string_view stack) const {
   return {LayerNorm{s / stack / "norm", config.width}};
 }
 
+Tensor Transformer::encode(const PaddedIds& source) const {
+  Tensor x = embed_at(*this, source.ids, 0);
+  for (const EncoderLayer& layer : encoder) x = layer(x, source.lengths);
+  return encoder_norm(x);
+}
+
+Tensor Transformer::operator()(const PaddedIds& source, const Tensor& target) const {
+  return decode(*this, source, target, nullptr);
+}
+
 Tensor Transformer::loss(const PairBatch& batch, double smoothing) const {
-  State state = start(batch.source);
-  return linear_cross_entropy(decode(state, batch.target), embed.weight, batch.gold,
-                              {.smoothing = smoothing});
+  return linear_cross_entropy((*this)(batch.source, batch.target), embed.weight, output_bias,
+                              batch.gold, {.smoothing = smoothing});
 }
 
 Tensor Transformer::source_attention(const PaddedIds& source, const Tensor& target) const {
-  State state = start(source);
   Tensors weights(decoder.size());
-  for (std::size_t i = 0; i < decoder.size(); ++i) state.layers[i].source_weights = &weights[i];
-  decode(state, target);
+  decode(*this, source, target, weights.data());
   return stack(weights);
 }
 
 Transformer::State Transformer::start(const PaddedIds& source) const {
-  Tensor x = embed_at(*this, source.ids, 0);
-  for (const EncoderLayer& layer : encoder) x = layer(x, source.lengths);
-  x = encoder_norm(x);
-
-  State state{.source_lengths = source.lengths, .source_of_row = std::vector<int64_t>(x.size(0))};
-  std::iota(state.source_of_row.begin(), state.source_of_row.end(), 0);
+  const NoGrad no_grad;
+  const Tensor encoded = encode(source);
+  State state{{source.lengths, encoded.size(1)}, {encoded.size(0), encoded.device()}};
   for (const DecoderLayer& layer : decoder) {
-    state.layers.push_back({.source = layer.cross_attention.project(x)});
+    const MultiheadAttention& attention = layer.cross_attention;
+    state.layers.push_back({{attention.k_proj(encoded), attention.v_proj(encoded)}});
   }
   return state;
 }
 
-Tensor Transformer::decode(State& state, const Tensor& ids) const {
-  Tensor x = embed_at(*this, ids, state.position);
-  state.position += ids.size(1);
-  for (std::size_t i = 0; i < decoder.size(); ++i) {
-    x = decoder[i](x, state.layers[i], state.source_lengths);
-  }
-  return decoder_norm(x);
-}
-
 Tensor Transformer::step(State& state, const Tensor& tokens) const {
-  const Tensor hidden = decode(state, reshape(tokens, {-1, 1}));
-  return linear(reshape(hidden, {-1, config.width}), embed.weight);
+  const NoGrad no_grad;
+  Tensor x = embed_at(*this, reshape(tokens, {-1, 1}), state.past.positions());
+  state.past.extend();
+  for (std::size_t i = 0; i < decoder.size(); ++i)
+    x = decoder[i].step(x, state.layers[i], state.source, state.past);
+  return logits(reshape(decoder_norm(x), {-1, config.width}));
 }
 
 void Transformer::reorder(State& state, std::span<const int64_t> parents) {
-  std::vector<int64_t> source_of_row;
-  for (const int64_t parent : parents) source_of_row.push_back(state.source_of_row.at(parent));
-  // Hypotheses mostly change places within a sentence, where their sources are all the same.
-  const bool sources_move = source_of_row != state.source_of_row;
-  state.source_of_row = std::move(source_of_row);
-
-  const Tensor rows = from_values<int64_t>({parents.begin(), parents.end()}, {std::ssize(parents)},
-                                           state.source_lengths.device());
-  if (sources_move) state.source_lengths = index_select(state.source_lengths, 0, rows);
-  for (DecoderLayer::Context& layer : state.layers) {
-    if (sources_move) layer.source = layer.source.selected(rows);
-    layer.past.reorder(rows);
-  }
+  state.source.reorder(parents);
+  state.past.reorder(parents);
 }
 
 }  // namespace weft

@@ -28,6 +28,12 @@ struct TransformerConfig {
   bool post_norm = false;
   /// The reach of RelativePositions in every self-attention, in place of sinusoids; 0 for those.
   int64_t relative_positions = 0;
+  /// Of the feed-forward blocks.
+  Activation activation = Activation::Relu;
+  /// Whether embeddings are multiplied by the square root of the width.
+  bool scaled_embeddings = true;
+  /// Whether the logits have a bias.
+  bool output_bias = false;
   /// On the embeddings and on each block's output.
   double dropout = 0.1;
   /// On every attention's weights.
@@ -46,19 +52,16 @@ struct EncoderLayer {
   MultiheadAttention self_attention{s / "self_attention", config.width, config.heads,
                                     config.attention_dropout, config.relative_positions};
   LayerNorm feed_norm{s / "feed_forward" / "norm", config.width};
-  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward, Activation::Relu,
+  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward, config.activation,
                            config.activation_dropout};
 
   Tensor operator()(Tensor x, const Tensor& lengths) const;
 };
 
 struct DecoderLayer {
-  /// What the layer attends to.
-  struct Context {
-    KeysValues source{};
-    KeyValueCache past{};
-    /// If given, it gets the weights of the attention to the source.
-    Tensor* source_weights = nullptr;
+  /// What the layer attends to in a search.
+  struct Memory {
+    SlotCache source, past{};
   };
 
   Scope s;
@@ -70,20 +73,22 @@ struct DecoderLayer {
   MultiheadAttention cross_attention{s / "cross_attention", config.width, config.heads,
                                      config.attention_dropout};
   LayerNorm feed_norm{s / "feed_forward" / "norm", config.width};
-  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward, Activation::Relu,
+  FeedForward feed_forward{s / "feed_forward", config.width, config.feed_forward, config.activation,
                            config.activation_dropout};
 
-  /// Adds x's positions to the context's past.
-  Tensor operator()(Tensor x, Context& context, const Tensor& source_lengths) const;
+  /// `source_weights`, if given, gets the weights of the attention to the source.
+  Tensor operator()(const Tensor& x, const Tensor& source, const Tensor& source_lengths,
+                    Tensor* source_weights = nullptr) const;
+  /// For one more position [rows, 1, width], which it adds to the past.
+  Tensor step(const Tensor& x, Memory& memory, const SlotTable& source,
+              const SlotTable& past) const;
 };
 
 struct Transformer {
   /// The encoded source, and the keys and values of the target so far.
   struct State {
-    std::vector<DecoderLayer::Context> layers{};
-    Tensor source_lengths{};
-    std::vector<int64_t> source_of_row{};
-    int64_t position = 0;
+    SlotTable source, past;
+    std::vector<DecoderLayer::Memory> layers{};
   };
 
   Scope s;
@@ -98,17 +103,23 @@ struct Transformer {
   std::vector<DecoderLayer> decoder =
       repeat<DecoderLayer>(s / "decoder" / "layers", config.decoder_layers, config);
   Sequential decoder_norm = final_norm("decoder");
+  Tensor output_bias =
+      config.output_bias ? s.param("output.bias", {config.vocab}, init::zeros) : Tensor();
 
+  /// The encoder's output [batch, positions, width].
+  Tensor encode(const PaddedIds& source) const;
+  /// The decoder's output [batch, positions, width] for its inputs `target` [batch, positions].
+  Tensor operator()(const PaddedIds& source, const Tensor& target) const;
+  /// [..., vocab] from the decoder's output.
+  Tensor logits(const Tensor& hidden) const { return linear(hidden, embed.weight, output_bias); }
   /// The mean cross-entropy of a target token.
   Tensor loss(const PairBatch& batch, double smoothing = 0) const;
   /// [layers, batch, heads, target positions, source positions]: where the decoder looks from each
   /// of its inputs `target` [batch, positions].
   Tensor source_attention(const PaddedIds& source, const Tensor& target) const;
 
-  /// Runs the encoder.
+  /// Runs the encoder. This and the next two are for searches, and have no gradient.
   State start(const PaddedIds& source) const;
-  /// The hidden states [batch, positions, width] of the next target ids [batch, positions].
-  Tensor decode(State& state, const Tensor& ids) const;
   /// The logits [rows, vocab] that follow one more token [rows] in each row.
   Tensor step(State& state, const Tensor& tokens) const;
   /// Makes row i continue what row `parents[i]` was.

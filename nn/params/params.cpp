@@ -6,7 +6,10 @@
 #include <weft/device/launch.h>
 #include <weft/nn/params/manifest.h>
 #include <weft/nn/params/params.h>
+#include <weft/ops/choice.h>
+#include <weft/ops/elementwise.h>
 #include <weft/ops/in_place.h>
+#include <weft/ops/laid_out.h>
 #include <weft/ops/view.h>
 
 #include <algorithm>
@@ -58,6 +61,7 @@ struct Origin {
 struct Params::State {
   ParamsOptions options;
   std::map<std::string, Tensor> tensors, masters;
+  std::set<std::string> laid_out, found;
   std::shared_ptr<Origin> origin = std::make_shared<Origin>();
 
   Tensors matching(std::string_view what, const NamePatterns& patterns) const {
@@ -77,24 +81,46 @@ struct Params::State {
     return found->first;
   }
 
+  void set(const std::string& name, const Tensor& parameter, const Tensor& values) const {
+    if (!laid_out.contains(name)) return assign(parameter, masters.at(name), values);
+    LaidOut::assign(parameter, values, options.serving == Serving::Int8);
+  }
+
+  /// False if the file does not have it.
+  bool read(const StoredTensors& file, const std::string& name, const Tensor& parameter) const {
+    const auto entry = file.entries.find(name);
+    if (entry != file.entries.end() && entry->second.read_int8 && laid_out.contains(name) &&
+        options.serving != Serving::F32 && entry->second.shape == parameter.shape()) {
+      const auto [integers, scales] = entry->second.read_int8();
+      LaidOut::assign(parameter, integers.get(), scales);
+      return true;
+    }
+    const auto values = origin->manifest.read(file, name);
+    if (values) set(name, parameter, *values);
+    return values.has_value();
+  }
+
   /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
-  void read_opened(const StoredTensors& file, const std::string& name,
-                   const Tensor& parameter) const {
-    parameter.storage().before_access = nullptr;
-    if (const auto values = origin->manifest.read(file, name))
-      assign(parameter, masters.at(name), *values);
-    parameter.storage().before_access = [origin = origin] { origin->check(); };
+  void read_opened(const StoredTensors& file, const std::string& name, const Tensor& parameter) {
     origin->checked = false;
+    if (found.contains(name)) return;
+    std::function<void()>& before_access = parameter.storage().before_access;
+    before_access = nullptr;
+    if (read(file, name, parameter)) found.insert(name);
+    if (!before_access) before_access = [origin = origin] { origin->check(); };
   }
 };
 
 Params::Params(const ParamsOptions& options) : state_(std::make_shared<State>()) {
   check_available(options.device);
+  WEFT_CHECK(
+      options.serving != Serving::Int8 || LaidOut::is_possible({options.dtype, options.device}),
+      "int8 needs the CPU and f32, not {} and {}", options.device, options.dtype);
   state_->options = options;
 }
 
 Params Params::open(const std::filesystem::path& path, const ParamsOptions& options) {
-  return open(StoredTensors::open(path), options);
+  return open(StoredTensors::map_weights(path), options);
 }
 
 Params Params::open(StoredTensors file, const ParamsOptions& options) {
@@ -145,10 +171,10 @@ TensorOptions Scope::options() const {
   return {chosen.dtype, chosen.device};
 }
 
-Tensor Scope::param(std::string_view name, const Shape& shape, const Init& init) const {
+Tensor Scope::add(std::string_view name, const Tensor& parameter, const Init& init) const {
   Params::State& state = *params_.state_;
   const std::string path = path_to(name);
-  const Tensor parameter = empty(shape, options());
+  const Shape& shape = parameter.shape();
   const TensorOptions exact{compute_dtype(parameter.dtype()), parameter.device()};
   state.origin->manifest.add(path, shape);
   state.masters[path] = is_narrow(parameter.dtype()) ? empty(shape, exact) : parameter;
@@ -156,9 +182,23 @@ Tensor Scope::param(std::string_view name, const Shape& shape, const Init& init)
     state.read_opened(*file, path, parameter);
   } else {
     const RandomScope random({.seed = state.options.seed ^ fingerprint(path)});
-    assign(parameter, state.masters[path], init(shape, exact));
+    state.set(path, parameter, expand(init(shape, exact), shape));
   }
-  return state.tensors[path] = parameter.require_grad();
+  return state.tensors[path] = parameter.require_grad(state.options.serving == Serving::Off);
+}
+
+Tensor Scope::param(std::string_view name, const Shape& shape, const Init& init) const {
+  return add(name, empty(shape, options()), init);
+}
+
+Tensor Scope::matrix(std::string_view name, const Shape& shape, const Init& init) const {
+  WEFT_CHECK(shape.rank() == 2, "{} must be a matrix, not {}", path_to(name), shape);
+  Params::State& state = *params_.state_;
+  if (state.options.serving == Serving::Off || !LaidOut::is_possible(options()) ||
+      shape.numel() == 0)
+    return param(name, shape, init);
+  state.laid_out.insert(path_to(name));
+  return add(name, LaidOut::reserve(shape), init);
 }
 
 Tensor Scope::tie(std::string_view name, const Tensor& parameter) const {
@@ -182,11 +222,21 @@ std::string Scope::pack(std::string_view name, const Tensors& parameters) const 
 }
 
 void save(const Params& params, const std::filesystem::path& path, const Metadata& metadata) {
-  save_safetensors(path, params.state_->origin->manifest.as_stored(params.masters()), metadata);
+  NamedTensors tensors = params.masters();
+  std::set<std::string> as_int8;
+  for (const auto& [name, parameter] : params.named()) {
+    const LaidOut* laid_out = LaidOut::of(parameter);
+    if (laid_out == nullptr || !laid_out->is_int8()) continue;
+    const Tensor scales = tensors[name + StoredTensors::scales_ending] = laid_out->scales();
+    tensors[name] = round(laid_out->rows() / unsqueeze(where(scales > 0, scales, 1), 1));
+    as_int8.insert(name);
+  }
+  if (as_int8.empty()) tensors = params.state_->origin->manifest.as_stored(tensors);
+  save_safetensors(path, tensors, metadata, as_int8);
 }
 
 void load(const Params& params, const std::filesystem::path& path) {
-  const StoredTensors file = StoredTensors::open(path);
+  const StoredTensors file = StoredTensors::map_weights(path);
   const Manifest& manifest = params.state_->origin->manifest;
   manifest.check(file);
   std::map<std::string, Tensor> updates;  // all read first, in case one cannot be
@@ -194,7 +244,7 @@ void load(const Params& params, const std::filesystem::path& path) {
     if (const auto values = manifest.read(file, name)) updates[name] = *values;
   }
   for (const auto& [name, values] : updates)
-    assign(params.named().at(name), params.state_->masters.at(name), values);
+    params.state_->set(name, params.named().at(name), values);
 }
 
 }  // namespace weft

@@ -16,12 +16,22 @@
 
 namespace weft {
 
+/// For a model that only runs: its parameters are frozen, and on the CPU in f32 its matrices are
+/// laid out once for `linear`.
+enum class Serving : std::uint8_t {
+  Off,
+  AsStored,  ///< int8 where the file has that, and otherwise f32
+  F32,
+  Int8,  ///< each row of a matrix, and of what it multiplies, is rounded to bytes
+};
+
 struct ParamsOptions {
   Device device = default_device();
   /// A parameter's first values depend on this and on its name, not on the order of making.
   std::uint64_t seed = 0;
   /// With f16 or bf16, each parameter is the rounded copy of an f32 master.
   DType dtype = DType::F32;
+  Serving serving = Serving::Off;
 };
 
 class Scope;
@@ -67,6 +77,8 @@ class Scope {
 
   /// Throws if the name is taken.
   Tensor param(std::string_view name, const Shape& shape, const Init& init) const;
+  /// A parameter [out, in] for `linear` or `embedding`, which Serving lays out.
+  Tensor matrix(std::string_view name, const Shape& shape, const Init& init) const;
   /// Gives a parameter a second name, under which a file may hold it instead. Returns it.
   Tensor tie(std::string_view name, const Tensor& parameter) const;
   /// Files hold these parameters under one name, joined along their first axis, though one that has
@@ -80,6 +92,7 @@ class Scope {
 
   Scope(Params params, std::string path) : params_(std::move(params)), path_(std::move(path)) {}
   std::string path_to(std::string_view name) const;
+  Tensor add(std::string_view name, const Tensor& parameter, const Init& init) const;
 
   Params params_;
   std::string path_;
@@ -94,6 +107,7 @@ std::vector<Module> repeat(const Scope& s, int64_t count, const Args&... args) {
   return modules;
 }
 
+/// Matrices that are served as int8 are saved so.
 void save(const Params& params, const std::filesystem::path& path, const Metadata& metadata = {});
 /// Changes nothing, and lists every missing, unused or misshapen name, unless the file fits.
 void load(const Params& params, const std::filesystem::path& path);

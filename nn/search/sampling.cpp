@@ -15,12 +15,17 @@
 
 namespace weft {
 
-Tensor sample(const Tensor& logits, const SamplingOptions& options) {
+void check_sampling_options(const SamplingOptions& options) {
   const auto [temperature, top_k, top_p] = options;
   WEFT_CHECK(std::isfinite(temperature) && temperature >= 0,
              "sample: the temperature must be 0 or more, not {}", temperature);
   WEFT_CHECK(top_k >= 0, "sample: top-k must be 0 or more, not {}", top_k);
   WEFT_CHECK(top_p > 0 && top_p <= 1, "sample: top-p must be above 0 and at most 1, not {}", top_p);
+}
+
+Tensor sample(const Tensor& logits, const SamplingOptions& options) {
+  check_sampling_options(options);
+  const auto [temperature, top_k, top_p] = options;
   if (temperature == 0) return argmax(logits, -1);
 
   const auto chances_of = [&](const Tensor& scores) {

@@ -14,6 +14,8 @@ struct SamplingOptions {
   double top_p = 1;
 };
 
+void check_sampling_options(const SamplingOptions& options);
+
 /// Draws an i64 token for each row of `logits` [..., vocab], from this thread's random numbers.
 Tensor sample(const Tensor& logits, const SamplingOptions& options = {});
 

@@ -30,8 +30,8 @@ TranslationModel TranslationModel::create(const Vocabulary& vocabulary, Transfor
   return {vocabulary, params, {params.root(), config}};
 }
 
-TranslationModel TranslationModel::open(const std::filesystem::path& folder, Device device,
-                                        const Dropouts& dropouts, DType dtype) {
+TranslationModel TranslationModel::open(const std::filesystem::path& folder,
+                                        const ParamsOptions& options, const Dropouts& dropouts) {
   const SafetensorsFile file(folder / weights_file);
   WEFT_CHECK(metadata_value(file, format_key) == format_version,
              "{} has format {}, but this release of Weft reads format {}", file.name(),
@@ -43,7 +43,7 @@ TranslationModel TranslationModel::open(const std::filesystem::path& folder, Dev
              (folder / vocabulary_file).string(), file.name());
   config.vocab = vocabulary.size();
   check_settings(config);
-  const Params params = Params::open(folder / weights_file, {.device = device, .dtype = dtype});
+  const Params params = Params::open(folder / weights_file, options);
   TranslationModel model{vocabulary, params, {params.root(), config}};
   params.check();
   return model;

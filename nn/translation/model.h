@@ -21,10 +21,9 @@ struct TranslationModel {
   /// Untrained. The vocabulary's size replaces the config's.
   static TranslationModel create(const Vocabulary& vocabulary, TransformerConfig config,
                                  const ParamsOptions& options = {});
-  /// `dropouts` matter only for further training.
+  /// It translates fastest with `options.serving`. `dropouts` matter only for further training.
   static TranslationModel open(const std::filesystem::path& folder,
-                               Device device = default_device(), const Dropouts& dropouts = {},
-                               DType dtype = DType::F32);
+                               const ParamsOptions& options = {}, const Dropouts& dropouts = {});
   /// Into a folder that exists.
   void save(const std::filesystem::path& folder) const;
 

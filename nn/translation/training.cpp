@@ -17,7 +17,7 @@ std::optional<TranslationModel> model_to_start_from(const TransformerConfig& con
                                                     const RunOptions& run) {
   if (run.init.empty()) return std::nullopt;
   TranslationModel model =
-      TranslationModel::open(run.init, run.device, config.dropouts(), run.precision);
+      TranslationModel::open(run.init, run.params_options(), config.dropouts());
   const TransformerConfig& found = model.transformer.config;
   const std::string differences = shape_differences(found, config);
   WEFT_CHECK(differences.empty(), "{} has another shape than the one asked for: {}",
@@ -99,7 +99,7 @@ void run_job(const TranslationTraining& training) {
 
 TranslationModel train_translator(const TranslationTraining& training) {
   run_job(training);
-  TranslationModel model = TranslationModel::open(training.run.folder, training.run.device);
+  TranslationModel model = TranslationModel::open(training.run.folder, {training.run.device});
   log_info(fmt::format("the model is in {}", training.run.folder.string()));
   return model;
 }

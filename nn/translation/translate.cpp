@@ -1,124 +1,209 @@
 #include <weft/core/check.h>
-#include <weft/core/log.h>
+#include <weft/core/fingerprint.h>
+#include <weft/nn/data/pattern.h>
 #include <weft/nn/data/text.h>
-#include <weft/nn/search/beam_search.h>
+#include <weft/nn/search/forced_search.h>
 #include <weft/nn/translation/translate.h>
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 namespace weft {
 namespace {
 
-/// Cuts a sentence that is too long into parts, between words where it can.
-std::vector<Ids> parts_of(std::span<const int64_t> ids, const Vocabulary& vocabulary) {
-  constexpr std::size_t most = TranslationModel::max_sentence_length;
-  std::vector<Ids> parts;
+/// A line, or a part of a long one.
+struct Sentence {
+  std::size_t line;
+  Ids ids;
+  std::vector<Hypothesis> found{};
+};
+
+/// Cuts a line that is too long into parts, between words where it can.
+void add_parts(std::size_t line, std::span<const int64_t> ids, const TranslationEnsemble& models,
+               std::vector<Sentence>& sentences) {
+  const auto most = static_cast<std::size_t>(
+      std::clamp<int64_t>(models.max_positions() - 1, 1, TranslationModel::max_sentence_length));
   while (!ids.empty()) {
     std::size_t length = std::min(ids.size(), most);
-    while (length < ids.size() && length > most / 2 && !vocabulary.starts_word(ids[length]))
+    while (length < ids.size() && length > (most + 1) / 2 &&
+           !models.vocabulary().starts_word(ids[length]))
       --length;
-    parts.emplace_back(ids.begin(), ids.first(length).end());
+    sentences.push_back({line, {ids.begin(), ids.first(length).end()}});
     ids = ids.subspan(length);
   }
-  return parts;
 }
 
-SearchOptions search_options(const TranslationModel& model, int64_t beam) {
-  const Vocabulary& vocabulary = model.vocabulary;
-  // A line break would shift every later line of the output against the input.
-  return {.beam = beam,
-          .banned = {token::unknown, token::start, vocabulary.byte_id('\n'),
-                     vocabulary.byte_id('\r'), vocabulary.byte_id(0)},
-          .blank = {vocabulary.space_id(), vocabulary.byte_id(' '), vocabulary.byte_id('\t')},
-          .device = model.device()};
-}
+/// Calls `run(batch, sources)` on sentences of similar length. A batch of long ones, or for a wide
+/// beam, is smaller, which bounds its memory.
+template <class Run>
+void in_batches(std::vector<Sentence>& sentences, const TranslateOptions& options, Device device,
+                const Run& run) {
+  std::vector<Sentence*> order;
+  order.reserve(sentences.size());
+  for (Sentence& sentence : sentences) order.push_back(&sentence);
+  // The longest first: the memory that they leave serves all the rest.
+  std::ranges::stable_sort(order, std::greater{}, [](const Sentence* s) { return s->ids.size(); });
 
-/// The best hypothesis for each source. Sources of similar length are searched together.
-std::vector<Hypothesis> search_all(const TranslationModel& model, const std::vector<Ids>& sources,
-                                   const TranslateOptions& options) {
-  std::vector<std::size_t> order(sources.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t index) { return sources[index].size(); });
-
-  const SearchOptions search = search_options(model, options.beam);
-  std::vector<Hypothesis> best(sources.size());
-  for (std::span<const std::size_t> rest = order; !rest.empty();) {
-    const auto members = rest.first(std::min<std::size_t>(options.batch_size, rest.size()));
-    rest = rest.subspan(members.size());
-    std::vector<Ids> batch;
-    std::vector<int64_t> max_lengths;
-    for (const std::size_t index : members) {
-      batch.push_back(sources[index]);
-      max_lengths.push_back(
-          std::min(2 * std::ssize(batch.back()) + 16, model.transformer.config.max_positions));
-    }
-    const auto found =
-        beam_search(model.transformer, pad_sources(batch, model.device()), max_lengths, search);
-    for (std::size_t i = 0; i < members.size(); ++i) best[members[i]] = found[i].front();
+  constexpr int64_t usual_length = 64, usual_beam = 8;
+  const int64_t rows = options.sampling ? options.n_best : options.beam;
+  for (std::span<Sentence*> rest = order; !rest.empty();) {
+    const int64_t weight = std::max(std::ssize(rest[0]->ids), usual_length) *
+                           std::max(rows, usual_beam) / (usual_length * usual_beam);
+    const auto batch =
+        rest.first(std::clamp<int64_t>(options.batch_size / weight, 1, std::ssize(rest)));
+    rest = rest.subspan(batch.size());
+    std::vector<Ids> sources;
+    for (const Sentence* sentence : batch) sources.push_back(sentence->ids);
+    run(batch, pad_sources(sources, device));
   }
-  return best;
+}
+
+SearchOptions shared_options(const TranslateOptions& options) {
+  return {.beam = options.beam,
+          .n_best = options.n_best,
+          .length_penalty = options.length_penalty,
+          .sampling = options.sampling};
+}
+
+SearchOptions search_options(const TranslationEnsemble& models, const TranslateOptions& options,
+                             std::span<Sentence*> batch) {
+  SearchOptions search = shared_options(options);
+  // A line break would shift every later line of the output against the input.
+  search.banned = models.vocabulary().unwritable_ids();
+  search.blank = models.vocabulary().blank_ids();
+  search.device = models.device();
+  for (std::size_t i = 0; options.sampling && i < batch.size(); ++i) {
+    search.seeds.push_back(
+        fingerprint(fmt::format("{} {} {}", options.seed, options.first_line + batch[i]->line,
+                                fmt::join(batch[i]->ids, " "))));
+  }
+  if (options.gives_up)
+    search.gives_up = [&, batch](std::size_t i) { return options.gives_up(batch[i]->line); };
+  if (options.hook) {
+    search.hook = [&, batch](const Tensor& logits, std::span<const Prefix> rows) {
+      std::vector<Prefix> by_line(rows.begin(), rows.end());
+      for (Prefix& prefix : by_line) prefix.sentence = batch[prefix.sentence]->line;
+      return options.hook(logits, by_line);
+    };
+  }
+  return search;
+}
+
+/// The parts' hypotheses of one rank, or a part's last if it has fewer.
+ScoredText joined(std::span<const Sentence> parts, std::size_t rank, const Vocabulary& vocabulary,
+                  double length_penalty) {
+  ScoredText whole;
+  int64_t length = 0;
+  for (const Sentence& part : parts) {
+    const Hypothesis& found = part.found[std::min(rank, part.found.size() - 1)];
+    if (length > 0) whole.text += ' ';
+    whole.text += vocabulary.decode(found.ids);
+    whole.ids.insert(whole.ids.end(), found.ids.begin(), found.ids.end());
+    whole.log_probability += found.log_probability;
+    whole.unfinished = whole.unfinished || !found.ended;
+    length += found.length();
+  }
+  whole.score = penalized(whole.log_probability, length, length_penalty);
+  return whole;
+}
+
+Translation translation_of(std::span<const Sentence> parts, const Vocabulary& vocabulary,
+                           double length_penalty) {
+  std::size_t ranks = 0;
+  for (const Sentence& part : parts) {
+    if (part.found.empty()) return {};
+    ranks = std::max(ranks, part.found.size());
+  }
+  std::vector<ScoredText> texts(ranks);
+  for (std::size_t rank = 0; rank < ranks; ++rank)
+    texts[rank] = joined(parts, rank, vocabulary, length_penalty);
+  std::ranges::stable_sort(texts, std::greater{}, &ScoredText::score);
+  return {std::move(texts[0]), {texts.begin() + 1, texts.end()}, parts.size() > 1};
 }
 
 }  // namespace
 
-std::vector<Translation> translate(const TranslationModel& model,
+std::vector<std::string> Translation::warnings(int64_t line) const {
+  std::vector<std::string> messages;
+  if (in_parts)
+    messages.push_back(fmt::format("line {} is long and was translated in parts", line));
+  if (unfinished)
+    messages.push_back(fmt::format("line {}'s translation reached the length limit", line));
+  return messages;
+}
+
+void check_translate_options(const TranslateOptions& options) {
+  WEFT_CHECK(options.batch_size > 0, "the batch size must be at least 1, not {}",
+             options.batch_size);
+  check_search_options(shared_options(options));
+}
+
+void check_lines(const std::vector<std::string>& lines, int64_t first_line) {
+  for (const std::string& line : lines) {
+    WEFT_CHECK(Pattern::is_utf8(line), "line {} is not UTF-8", first_line);
+    ++first_line;
+  }
+}
+
+std::vector<Translation> translate(const TranslationEnsemble& models,
                                    const std::vector<std::string>& lines,
                                    const TranslateOptions& options) {
-  WEFT_CHECK(options.batch_size > 0, "translate: the batch size must be at least 1, not {}",
-             options.batch_size);
-  std::vector<Ids> sources;
-  std::vector<std::size_t> line_of_source;
+  check_translate_options(options);
+  check_lines(lines, options.first_line);
+  const Vocabulary& vocabulary = models.vocabulary();
+  std::vector<Sentence> sentences;
   for (std::size_t line = 0; line < lines.size(); ++line) {
-    if (is_blank(lines[line])) continue;
-    for (Ids& part : parts_of(model.vocabulary.encode(trimmed(lines[line])), model.vocabulary)) {
-      sources.push_back(std::move(part));
-      line_of_source.push_back(line);
-    }
+    if (!is_blank(lines[line]))
+      add_parts(line, vocabulary.encode(trimmed(lines[line])), models, sentences);
   }
 
+  in_batches(sentences, options, models.device(), [&](auto batch, const PaddedIds& sources) {
+    const auto is_given_up = [&](const Sentence* each) { return options.gives_up(each->line); };
+    if (options.gives_up && std::ranges::all_of(batch, is_given_up)) return;
+    std::vector<int64_t> limits;
+    for (const Sentence* sentence : batch)
+      limits.push_back(std::min(2 * std::ssize(sentence->ids) + 16, models.max_positions()));
+    auto found =
+        beam_search(models.decoder(), sources, limits, search_options(models, options, batch));
+    for (std::size_t i = 0; i < batch.size(); ++i) batch[i]->found = std::move(found[i]);
+  });
+
   std::vector<Translation> translations(lines.size());
-  const std::vector<Hypothesis> best = search_all(model, sources, options);
-  for (std::size_t i = 0; i < best.size(); ++i) {
-    Translation& translation = translations[line_of_source[i]];
-    translation.in_parts = !translation.text.empty();
-    if (translation.in_parts) translation.text += ' ';
-    translation.text += model.vocabulary.decode(best[i].ids);
-    translation.ids.insert(translation.ids.end(), best[i].ids.begin(), best[i].ids.end());
-    translation.unfinished = translation.unfinished || !best[i].ended;
+  for (auto first = sentences.begin(), end = first; first != sentences.end(); first = end) {
+    while (end != sentences.end() && end->line == first->line) ++end;
+    translations[first->line] = translation_of({first, end}, vocabulary, options.length_penalty);
   }
   return translations;
 }
 
-void translate_file(const TranslationModel& model, File file, const std::string& encoding,
-                    const TranslateOptions& options,
-                    const std::function<void(const std::string&)>& emit) {
-  constexpr int64_t batches_sorted_together = 16;
-  const int64_t window = file.is_terminal() ? 1 : batches_sorted_together * options.batch_size;
-  LineReader reader(std::move(file), encoding);
-  std::vector<std::string> lines;
-  int64_t number = 0;
-  const auto flush = [&] {
-    for (const Translation& translation : translate(model, std::exchange(lines, {}), options)) {
-      ++number;
-      if (translation.in_parts)
-        log_warning(fmt::format("line {} is long and was translated in parts", number));
-      if (translation.unfinished)
-        log_warning(fmt::format("line {}'s translation reached the length limit", number));
-      emit(translation.text);
-    }
-  };
-  try {
-    while (auto line = reader.next()) {
-      lines.push_back(std::move(*line));
-      if (std::ssize(lines) >= window) flush();
-    }
-  } catch (const Error&) {
-    flush();
-    throw;
+std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
+                                    const std::vector<std::string>& sources,
+                                    const std::vector<std::string>& targets,
+                                    const TranslateOptions& options) {
+  check_translate_options(options);
+  WEFT_CHECK(sources.size() == targets.size(), "there are {} sources but {} targets",
+             sources.size(), targets.size());
+  check_lines(sources, options.first_line);
+  check_lines(targets, options.first_line);
+  std::vector<Sentence> sentences;
+  std::vector<Hypothesis> scored;
+  for (std::size_t line = 0; line < sources.size(); ++line) {
+    sentences.push_back({line, models.vocabulary().encode(trimmed(sources[line]))});
+    scored.push_back({models.vocabulary().encode_target(trimmed(targets[line]))});
+    const int64_t longer = std::max(std::ssize(sentences[line].ids), std::ssize(scored[line].ids));
+    WEFT_CHECK(longer < models.max_positions(),
+               "line {} has {} subwords, but the model can score at most {}",
+               options.first_line + line, longer, models.max_positions() - 1);
   }
-  flush();
+
+  const SearchOptions search{.length_penalty = options.length_penalty, .device = models.device()};
+  in_batches(sentences, options, models.device(), [&](auto batch, const PaddedIds& padded) {
+    std::vector<Ids> wanted;
+    for (const Sentence* sentence : batch) wanted.push_back(scored[sentence->line].ids);
+    const auto found = forced_search(models.decoder(), padded, wanted, search);
+    for (std::size_t i = 0; i < batch.size(); ++i) scored[batch[i]->line] = found[i];
+  });
+  return scored;
 }
 
 }  // namespace weft

@@ -70,7 +70,7 @@ TEST_CASE("a translator trained on a GPU in bf16 translates alike on both device
   job.recipe.epochs = 3;
   train_translator(job);
   const auto translated_on = [&](Device device) {
-    return translate(TranslationModel::open(job.run.folder, device),
+    return translate(TranslationModel::open(job.run.folder, {device}),
                      std::vector<std::string>{"a dog"}, {.beam = 2})[0]
         .text;
   };

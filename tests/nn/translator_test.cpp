@@ -66,8 +66,7 @@ TEST_CASE("a folder keeps the shape, and takes new dropouts") {
   const TempFolder folder;
   const TranslationModel model = untrained(every_option);
   model.save(folder.path());
-  const TranslationModel opened =
-      TranslationModel::open(folder.path(), default_device(), {0.5, 0.25, 0.125});
+  const TranslationModel opened = TranslationModel::open(folder.path(), {}, {0.5, 0.25, 0.125});
   const std::map<std::string, std::string> expected{
       {"vocab-size", std::to_string(model.vocabulary.size())},
       {"width", "16"},

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <weft/nn/io/folder.h>
+#include <weft/weft.h>
+
+#include "cli/command.h"
+
+namespace weft::cli {
+
+inline void run_export(int argc, const char* const* argv) {
+  Command command("weft-nmt export", "Writes a folder with only what translate needs.");
+  std::filesystem::path folder;
+  std::filesystem::path output;
+  std::string precision = "f32";
+  command.add_option("--model", folder, "A model folder")->required();
+  command.add_option("--output", output, "A new folder")->required();
+  command.add_option("--precision", precision, "int8 takes a quarter of the space")
+      ->check(CLI::IsMember({"f32", "int8"}));
+  command.read(argc, argv);
+
+  if (!files_in(output).empty()) throw Error(output.string() + " is not empty");
+  const TranslationModel model = TranslationModel::open(
+      folder,
+      {.device = Device::cpu(), .serving = precision == "int8" ? Serving::Int8 : Serving::Off});
+  const File lock = claim_folder(output);
+  model.save(output);
+}
+
+}  // namespace weft::cli
