@@ -21,6 +21,11 @@ target_link_libraries(weft-suites PUBLIC
 add_executable(weft-tests)
 target_link_libraries(weft-tests PRIVATE weft-suites weft::weft)
 
+# All that thread-sanitizer.sh builds.
+add_executable(weft-service-tests EXCLUDE_FROM_ALL main.cpp support/testing.cpp nn/service_test.cpp)
+target_include_directories(weft-service-tests PRIVATE .)
+target_link_libraries(weft-service-tests PRIVATE weft::weft doctest::doctest)
+
 foreach(suite core autograd nn)
   weft_test(${suite} unit weft-tests --test-suite=${suite})
 endforeach()
@@ -55,7 +60,7 @@ if(WEFT_BUILD_PROGRAMS)
   weft_test(pack build "${CMAKE_CURRENT_SOURCE_DIR}/pack/check.sh" "${PROJECT_BINARY_DIR}")
   weft_test(install build "${CMAKE_CURRENT_SOURCE_DIR}/consumer/installed.sh" "${PROJECT_BINARY_DIR}")
   # Each of these builds the library again.
-  foreach(way deb subproject clang conda)
+  foreach(way deb subproject clang conda thread-sanitizer)
     weft_test(${way} slow "${CMAKE_CURRENT_SOURCE_DIR}/consumer/${way}.sh" "${PROJECT_BINARY_DIR}")
   endforeach()
   add_subdirectory(parity)
