@@ -82,14 +82,13 @@ void run_average(int argc, const char* const* argv) {
   cli::run_average<LanguageModel>("weft-lm", argc, argv);
 }
 
-/// Adds the flags that say which model to run, parses the arguments, and opens it.
-LanguageModel read_model(cli::Command& command, int argc, const char* const* argv) {
+/// Adds --model, and parses the arguments.
+std::filesystem::path read_folder(cli::Command& command, int argc, const char* const* argv) {
   std::filesystem::path folder;
   command.add_option("--model", folder, "A folder that train made, or a Hugging Face one")
       ->required();
-  command.add_serving_precision();
   command.read(argc, argv);
-  return LanguageModel::open(folder, command.serving());
+  return folder;
 }
 
 void run_generate(int argc, const char* const* argv) {
@@ -100,9 +99,10 @@ void run_generate(int argc, const char* const* argv) {
   command.add_option("--max-tokens", options.max_tokens)->check(at_least_0);
   cli::add_sampling_flags(command, options.sampling, options.seed);
   command.add_flag("!--no-stop", options.stop_at_end, "Go on past the end token");
-  const LanguageModel model = read_model(command, argc, argv);
+  command.add_serving_precision();
+  const std::filesystem::path folder = read_folder(command, argc, argv);
 
-  generate(model, prompt, options, cli::print);
+  generate(LanguageModel::open(folder, command.serving()), prompt, options, cli::print);
   cli::print_line("");
 }
 
@@ -119,8 +119,11 @@ void run_score(int argc, const char* const* argv) {
   command.add_option("--stride", options.stride, "Tokens between windows; 0 for half of one")
       ->check(at_least_0);
   add_corpus_flags(command, format);
-  const LanguageModel model = read_model(command, argc, argv);
+  command.add_precision();
+  const std::filesystem::path folder = read_folder(command, argc, argv);
 
+  const LanguageModel model =
+      LanguageModel::open(folder, {.device = command.device(), .dtype = command.precision()});
   const Corpus corpus = Corpus::read(File::standard_input(), format);
   if (!by_line) return cli::print_line(to_string(score(model, corpus, options)));
   for (const TextScore& line : score_lines(model, corpus, options))
