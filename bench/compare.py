@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import cpu_table
+import decoding_table
 import gpu_table
 import sweeps
 from measuring import Bench
@@ -12,7 +13,9 @@ from measuring import Bench
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "names", nargs="*", help="workloads, or with --sweep and --ops patterns; all by default"
+        "names",
+        nargs="*",
+        help="workloads, or with --sweep, --ops and --decoding patterns; all by default",
     )
     parser.add_argument("--program", type=Path, required=True, help="weft-bench")
     parser.add_argument(
@@ -20,16 +23,24 @@ def main() -> None:
         type=Path,
         action="append",
         required=True,
-        help="an environment with PyTorch; the first has JAX too, and serves a GPU",
+        help="an environment with PyTorch; the first has JAX too, and serves a GPU. "
+        "For --decoding, one with CTranslate2",
     )
     parser.add_argument("--device", default="cpu", help="cpu, cuda or cuda:N")
     parser.add_argument("--seconds", help="how long to time each run")
     many = parser.add_mutually_exclusive_group()
     many.add_argument("--sweep", action="store_true", help="softmax on many shapes instead")
     many.add_argument("--ops", action="store_true", help="every op instead")
+    many.add_argument("--decoding", action="store_true", help="decoding beside CTranslate2 instead")
     args = parser.parse_args()
 
     on_cpu = args.device == "cpu"
+    if args.decoding:
+        if not on_cpu:
+            parser.error("--decoding runs only on the CPU")
+        bench = Bench(args.program, args.peer, args.seconds or "0.25", args.device, "f32")
+        decoding_table.table(bench, args.names)
+        return
     seconds = args.seconds or ("0.15" if args.sweep else "0.03" if args.ops else "2")
     bench = Bench(args.program, args.peer, seconds, args.device, "f32" if on_cpu else "bf16")
     if args.sweep or args.ops:

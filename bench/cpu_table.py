@@ -2,9 +2,7 @@
 
 from statistics import median
 
-from measuring import Bench, Timing, print_table
-
-ROUNDS = 3
+from measuring import Bench, Timing, print_table, take_turns
 
 # The ratio to the fastest PyTorch that each workload aims at.
 TARGETS = {
@@ -35,16 +33,16 @@ EAGER_ONLY = {"chain"}  # it measures the cost of an op itself
 
 
 def row(bench: Bench, name: str, flops_per_ms: float) -> list[str]:
-    """Finds the fastest peer, then takes turns with it: a shared machine's speed drifts."""
+    """Finds the fastest peer, then takes turns with it."""
     modes = ["eager"] if name in EAGER_ONLY else ["eager", "compile"]
     peers = [(prefix, mode) for prefix in bench.peers for mode in modes]
     best = min(peers, key=lambda peer: bench.pytorch(*peer, name)[0].ms)
-    copies, ours, theirs, jax = [], [], [], []
-    for _ in range(ROUNDS):
-        copies += bench.weft("limit-copy")
-        ours += bench.weft(name)
-        theirs += bench.pytorch(*best, name)
-        jax += [bench.jax(name)] if name in ALSO_IN_JAX else []
+    copies, ours, theirs, jax = take_turns(
+        lambda: bench.weft("limit-copy"),
+        lambda: bench.weft(name),
+        lambda: bench.pytorch(*best, name),
+        lambda: [bench.jax(name)] if name in ALSO_IN_JAX else [],
+    )
 
     def middle(timings: list[Timing]) -> float:
         return median(timing.ms for timing in timings)

@@ -1,44 +1,16 @@
 // weft-bench: times workloads and prints a line of JSON for each.
 #include <fmt/format.h>
-#include <sys/resource.h>
 #include <weft/weft.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "cli/command.h"
+#include "decoding.h"
+#include "measuring.h"
 #include "ops.h"
 #include "workloads.h"
 
-namespace {
-
 using namespace weft;
-
-/// Runs for `seconds`, and at least `min_runs` times. A GPU is waited for after every ten runs.
-double median_ms(const std::function<void()>& run, double seconds, std::size_t min_runs) {
-  using Clock = std::chrono::steady_clock;
-  const int together = default_device() == Device::cpu() ? 1 : 10;
-  std::vector<double> times;
-  for (double total = 0; total < 1000 * seconds || times.size() < min_runs; total += times.back()) {
-    const Clock::time_point started = Clock::now();
-    for (int i = 0; i < together; ++i) run();
-    synchronize();
-    times.push_back(std::chrono::duration<double, std::milli>(Clock::now() - started).count());
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2] / together;
-}
-
-/// The process's peak resident size so far, or what it has reserved of a GPU: name one workload
-/// to get its own.
-long peak_mb() {
-  if (default_device() != Device::cpu()) return static_cast<long>(peak_reserved() >> 20);
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss / 1024;
-}
-
-}  // namespace
 
 int main(int argc, char** argv) {
   return cli::run_main("weft-bench", [&] {
@@ -47,8 +19,12 @@ int main(int argc, char** argv) {
     cli::Command command("weft-bench", "Times workloads, and prints a line of JSON for each.");
     bool list_ops = false;
     CLI::App* what = command.add_option_group("What to do")->require_option(1);
-    what->add_option("name", names, bench::workload_names());
+    what->add_option("name", names,
+                     bench::workload_names() + "; also " + bench::DecodingTask::names);
     what->add_flag("--list-ops", list_ops, "Print the names that OP may have");
+    bool describe = false;
+    command.add_flag("--describe", describe,
+                     "Print what a peer needs to repeat each decoding workload, and time nothing");
     command.add_option("--seconds", seconds, "How long to time each one")
         ->check(CLI::Range(0.0, 3600.0));
     command.add_flag_callback(
@@ -60,12 +36,17 @@ int main(int argc, char** argv) {
 
     if (list_ops) std::ranges::for_each(bench::op_names(), cli::print_line);
     for (const std::string& name : names) {
+      if (describe || bench::DecodingTask::is_named_by(name)) {
+        const auto task = bench::DecodingTask::parse(name);
+        describe ? bench::describe_decoding(task) : bench::time_decoding(task, seconds);
+        continue;
+      }
       const bench::Workload workload = bench::make_workload(name, command.precision());
-      median_ms(workload.run, seconds / 4, 2);
-      const double ms = median_ms(workload.run, seconds, 5);
+      bench::median_ms(workload.run, seconds / 4, 2);
+      const double ms = bench::median_ms(workload.run, seconds, 5);
       cli::print_line(fmt::format(
           R"({{"name": "{}", "ms": {:.5g}, "peak_mb": {}, "flops": {}, "bytes": {}, "isa": "{}", "threads": {}}})",
-          name, ms, peak_mb(), workload.flops, workload.bytes, active_isa(), num_threads()));
+          name, ms, bench::peak_mb(), workload.flops, workload.bytes, active_isa(), num_threads()));
     }
   });
 }

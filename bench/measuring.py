@@ -5,11 +5,14 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 PEER_SCRIPTS = Path(__file__).parent / "peers"
+ROUNDS = 3
 
 
 @dataclass
@@ -19,20 +22,33 @@ class Timing:
     peak_mb: int
     flops: float = 0
     bytes: float = 0
+    line: dict[str, Any] = field(default_factory=dict)  # all that was reported
 
 
 def measure(
     label: str, command: list[str | Path], env: dict[str, str] | None = None
 ) -> list[Timing]:
+    started_at = 1000 * time.monotonic()
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         sys.exit(f"{label} failed:\n{done.stderr}")
     lines = [json.loads(line) for line in done.stdout.splitlines()]
+    if "first_done_at" in lines[0]:
+        lines[0]["start_ms"] = lines[0]["first_done_at"] - started_at
     print(f"  {lines[0]['name']:<18} {label:<20}{lines[0]['ms']:>10.4g} ms", file=sys.stderr)
     return [
-        Timing(label, line["ms"], line["peak_mb"], line.get("flops", 0), line.get("bytes", 0))
+        Timing(label, line["ms"], line["peak_mb"], line.get("flops", 0), line.get("bytes", 0), line)
         for line in lines
     ]
+
+
+def take_turns(*sides: Callable[[], list[Timing]]) -> list[list[Timing]]:
+    """Each side's timings, taken in turn because a shared machine's speed drifts."""
+    timings: list[list[Timing]] = [[] for _ in sides]
+    for _ in range(ROUNDS):
+        for own, side in zip(timings, sides, strict=True):
+            own += side()
+    return timings
 
 
 def peer_environment(prefix: Path) -> dict[str, str]:

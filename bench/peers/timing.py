@@ -1,8 +1,6 @@
 """Times a peer's workload the way that weft-bench times ours."""
 
 import json
-import resource
-import statistics
 import time
 from collections.abc import Callable
 
@@ -17,11 +15,13 @@ def median_ms(run: Run, seconds: float, min_runs: int) -> float:
         run()
         times.append(time.perf_counter() - started)
         total += times[-1]
-    return 1000 * statistics.median(times)
+    return 1000 * sorted(times)[len(times) // 2]
 
 
 def peak_resident_mb() -> int:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    """getrusage would give the parent's size, if that is more."""
+    with open("/proc/self/status") as status:  # noqa: PTH123 (pathlib is slow to import)
+        return next(int(line.split()[1]) for line in status if line.startswith("VmHWM:")) // 1024
 
 
 def report(
