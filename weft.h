@@ -56,6 +56,7 @@
 #include <weft/nn/layers/recurrent.h>
 #include <weft/nn/layers/slot_cache.h>
 #include <weft/nn/metrics/bleu.h>
+#include <weft/nn/metrics/chrf.h>
 #include <weft/nn/models/gpt.h>
 #include <weft/nn/models/llama.h>
 #include <weft/nn/models/lstm.h>

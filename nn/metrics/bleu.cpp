@@ -1,92 +1,101 @@
 #include <fmt/ranges.h>
-#include <weft/core/check.h>
 #include <weft/nn/data/pattern.h>
 #include <weft/nn/metrics/bleu.h>
+#include <weft/nn/metrics/ngrams.h>
 
+#include <algorithm>
 #include <cmath>
-#include <iterator>
-#include <map>
-#include <sstream>
+#include <unordered_map>
 
 namespace weft {
 namespace {
 
-constexpr std::size_t orders = 4;
-
-using Words = std::vector<std::string>;
+std::string without_markup(std::string text) {
+  static const std::pair<Pattern, std::string_view> rules[] = {
+      {Pattern("<skipped>"), ""}, {Pattern("&quot;"), "\""}, {Pattern("&amp;"), "&"},
+      {Pattern("&lt;"), "<"},     {Pattern("&gt;"), ">"},
+  };
+  if (text.find_first_of("<&") == std::string::npos) return text;
+  for (const auto& [pattern, replacement] : rules) text = pattern.replace_all(text, replacement);
+  return text;
+}
 
 std::string separate_punctuation(const std::string& line) {
   static const std::pair<Pattern, std::string_view> rules[] = {
-      {Pattern("<skipped>"), ""},
-      {Pattern("&quot;"), "\""},
-      {Pattern("&amp;"), "&"},
-      {Pattern("&lt;"), "<"},
-      {Pattern("&gt;"), ">"},
       // All ASCII punctuation but the apostrophe, and the three that may belong to a number.
       {Pattern(R"(([!-&(-+/:-@\[-`{-~]))"), " $1 "},
       {Pattern("([^0-9])([.,])"), "$1 $2 "},
       {Pattern("([.,])([^0-9])"), " $1 $2"},
       {Pattern("([0-9])-"), "$1 - "},
   };
-  std::string text = fmt::format(" {} ", line);
+  std::string text = without_markup(' ' + line + ' ');
   for (const auto& [pattern, replacement] : rules) text = pattern.replace_all(text, replacement);
   return text;
 }
 
-Words words_of(const std::string& line, BleuTokenizer tokenizer) {
-  static const Pattern white_space(R"([\p{Z}\x1C-\x1F\x85])");
-  const bool separate = tokenizer == BleuTokenizer::Mteval13a;
-  std::istringstream stream(
-      white_space.replace_all(separate ? separate_punctuation(line) : line, " "));
-  return {std::istream_iterator<std::string>(stream), {}};
-}
+/// Gives the words of a sentence and of its references their numbers.
+class Lexicon {
+ public:
+  explicit Lexicon(BleuTokenizer tokenizer) : tokenizer_(tokenizer) {}
 
-std::map<Words, int64_t> count_ngrams(const Words& words) {
-  std::map<Words, int64_t> counts;
-  for (auto first = words.begin(); first != words.end(); ++first) {
-    for (Words ngram; ngram.size() < orders && first + std::ssize(ngram) != words.end();) {
-      ngram.push_back(first[std::ssize(ngram)]);
-      ++counts[ngram];
-    }
+  detail::Symbols words_of(const std::string& line) {
+    const std::string text = tokenizer_ == BleuTokenizer::None ? line : separate_punctuation(line);
+    detail::Symbols words;
+    for (const std::string_view word : detail::split_words(text))
+      words.push_back(numbers_.try_emplace(std::string(word), numbers_.size()).first->second);
+    return words;
   }
-  return counts;
-}
+
+ private:
+  BleuTokenizer tokenizer_;
+  std::unordered_map<std::string, std::uint32_t> numbers_;
+};
 
 }  // namespace
 
-Bleu corpus_bleu(const std::vector<std::string>& hypotheses,
-                 const std::vector<std::string>& references, BleuTokenizer tokenizer) {
-  WEFT_CHECK(hypotheses.size() == references.size(),
-             "BLEU: there are {} translations but {} references", hypotheses.size(),
-             references.size());
-  Bleu bleu;
-  std::array<double, orders> matched{};
-  std::array<double, orders> total{};
-  for (std::size_t i = 0; i < hypotheses.size(); ++i) {
-    const Words hypothesis = words_of(hypotheses[i], tokenizer);
-    const Words reference = words_of(references[i], tokenizer);
-    bleu.hypothesis_length += std::ssize(hypothesis);
-    bleu.reference_length += std::ssize(reference);
-    auto available = count_ngrams(reference);
-    for (const auto& [ngram, count] : count_ngrams(hypothesis)) {
-      total[ngram.size() - 1] += static_cast<double>(count);
-      matched[ngram.size() - 1] += static_cast<double>(std::min(count, available[ngram]));
-    }
+void BleuScorer::add(const std::string& hypothesis, const std::vector<std::string>& references) {
+  WEFT_CHECK(!references.empty(), "BLEU needs a reference for each translation");
+  Lexicon lexicon(tokenizer_);
+  const detail::Symbols written = lexicon.words_of(hypothesis);
+  detail::NgramMatcher matcher(written, total_.size());
+  std::vector<int64_t> lengths;
+  for (const std::string& reference : references) {
+    const detail::Symbols wanted = lexicon.words_of(reference);
+    matcher.add_reference(wanted);
+    lengths.push_back(std::ssize(wanted));
   }
+  reference_length_ += std::ranges::min(lengths, {}, [&](int64_t length) {
+    return std::pair(std::abs(length - std::ssize(written)), length);
+  });
+  const std::vector<int64_t> matches = matcher.take_matches();
+  for (std::size_t n = 0; n < total_.size(); ++n) {
+    matched_[n] += matches[n];
+    total_[n] += detail::ngram_count(written, n);
+  }
+}
 
-  const auto reference_length = static_cast<double>(bleu.reference_length);
+Bleu BleuScorer::result() const {
+  Bleu bleu{.hypothesis_length = total_[0], .reference_length = reference_length_};
   bleu.brevity_penalty =
-      total[0] >= reference_length ? 1 : std::exp(1 - reference_length / total[0]);
-  if (matched[0] == 0) return bleu;
+      total_[0] >= reference_length_
+          ? 1
+          : std::exp(1 - static_cast<double>(reference_length_) / static_cast<double>(total_[0]));
+  if (matched_[0] == 0) return bleu;
   double stand_in = 1;  // an order with no match counts half of one, the next a quarter
   double product = 1;
-  for (std::size_t n = 0; n < orders; ++n) {
-    if (matched[n] == 0) matched[n] = stand_in /= 2;
-    if (total[n] > 0) bleu.precisions[n] = 100 * matched[n] / total[n];
+  for (std::size_t n = 0; n < total_.size(); ++n) {
+    if (matched_[n] == 0) stand_in /= 2;
+    const double matched = matched_[n] == 0 ? stand_in : static_cast<double>(matched_[n]);
+    if (total_[n] > 0) bleu.precisions[n] = 100 * matched / static_cast<double>(total_[n]);
     product *= bleu.precisions[n];
   }
-  bleu.score = bleu.brevity_penalty * std::pow(product, 1.0 / orders);
+  bleu.score = bleu.brevity_penalty * std::pow(product, 1.0 / static_cast<double>(total_.size()));
   return bleu;
+}
+
+Bleu corpus_bleu(const std::vector<std::string>& hypotheses,
+                 const std::vector<std::string>& references, BleuTokenizer tokenizer) {
+  return detail::score_corpus(BleuScorer(tokenizer), hypotheses, references);
 }
 
 std::string to_string(const Bleu& bleu) {

@@ -21,8 +21,24 @@ struct Bleu {
   int64_t hypothesis_length = 0, reference_length = 0;
 };
 
-/// Corpus BLEU (Papineni et al., 2002) with one reference for each hypothesis: case-sensitive, and
-/// smoothed as sacreBLEU does by default.
+/// Corpus BLEU (Papineni et al., 2002), a sentence at a time: case-sensitive, and smoothed as
+/// sacreBLEU does by default.
+class BleuScorer {
+ public:
+  explicit BleuScorer(BleuTokenizer tokenizer = BleuTokenizer::Mteval13a) : tokenizer_(tokenizer) {}
+
+  /// The brevity penalty takes the reference that is closest in length, the shorter of two. An
+  /// empty one counts, with a length of 0.
+  void add(const std::string& hypothesis, const std::vector<std::string>& references);
+  Bleu result() const;
+
+ private:
+  BleuTokenizer tokenizer_;
+  std::array<int64_t, 4> matched_{}, total_{};
+  int64_t reference_length_ = 0;
+};
+
+/// With one reference for each hypothesis.
 Bleu corpus_bleu(const std::vector<std::string>& hypotheses,
                  const std::vector<std::string>& references,
                  BleuTokenizer tokenizer = BleuTokenizer::Mteval13a);
