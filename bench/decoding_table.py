@@ -1,7 +1,6 @@
 """Translation, generation and serving beside the fastest CTranslate2."""
 
 import json
-import os
 import platform
 import subprocess
 import sys
@@ -11,7 +10,15 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from measuring import PEER_SCRIPTS, Bench, Timing, measure, print_table, take_turns
+from measuring import (
+    PEER_SCRIPTS,
+    Bench,
+    Timing,
+    measure,
+    peer_environment,
+    print_table,
+    take_turns,
+)
 from sweeps import matching
 
 Task = dict[str, Any]
@@ -30,14 +37,32 @@ NAMES = [
     *(f"generate:gpt2:{precision}" for precision in PRECISIONS),
     *(f"serve:{model}:int8" for model in TARGETS),
 ]
-# On x86 its default is one of these, by the CPU's maker. Only MKL packs weights.
-X86_SETTINGS = {
-    "no MKL": {"CT2_USE_MKL": "0"},
-    "MKL": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "0"},
-    "MKL, packed": {"CT2_USE_MKL": "1", "CT2_PACKED_GEMM": "1"},
-}
-SETTINGS = X86_SETTINGS if platform.machine() == "x86_64" else {"default": {}}
 SERVING_IS_LONGER = 4  # a percentile needs many requests
+
+
+@dataclass
+class Setting:
+    label: str
+    # Its own OpenMP sleeps between ops once two of its threads have teams, which int8 makes so.
+    llvm_openmp: bool = False
+    one_thread: bool = False
+    mkl: bool = False
+
+    def environment(self, prefix: Path) -> dict[str, str]:
+        env = peer_environment(prefix)
+        if self.llvm_openmp:
+            env["LD_PRELOAD"] += " libomp.so.5"
+        flag = str(int(self.mkl))
+        # NumPy, which it imports, would have threads spinning beside it.
+        return dict(env, CT2_USE_MKL=flag, CT2_PACKED_GEMM=flag, OPENBLAS_NUM_THREADS="1")
+
+
+SETTINGS = [
+    Setting("GNU OpenMP"),
+    Setting("LLVM OpenMP", llvm_openmp=True),
+    Setting("one thread", one_thread=True),
+    *([Setting("MKL, packed", llvm_openmp=True, mkl=True)] * (platform.machine() == "x86_64")),
+]
 
 
 @dataclass
@@ -95,9 +120,12 @@ def compare(bench: Bench, task: Task) -> Comparison:
         print(json.dumps(task), file=file, flush=True)
         output_of(peer_command(bench, "ctranslate2_models.py", file.name))
 
-        def peer(setting: str, seconds: str = bench.seconds) -> Timing:
-            command = peer_command(bench, "ctranslate2_decoding.py", file.name, seconds)
-            return measure(setting, command, dict(os.environ, **SETTINGS[setting]))[0]
+        def peer(setting: Setting, seconds: str = bench.seconds) -> Timing:
+            threads = 1 if setting.one_thread else task["threads"] // task["workers"]
+            command = peer_command(
+                bench, "ctranslate2_decoding.py", file.name, seconds, str(max(threads, 1))
+            )
+            return measure(setting.label, command, setting.environment(bench.peers[0]))[0]
 
         rate = "sentences_per_s" if task["kind"] == "serve" else "tokens_per_s"
         best = max(SETTINGS, key=lambda setting: peer(setting, str(trial_seconds)).line[rate])

@@ -18,6 +18,7 @@ namespace {
 constexpr std::size_t min_chunk_size = std::size_t{64} << 20;
 // Smaller blocks are cut from the top of a range, where they do not part large ones from the rest.
 constexpr std::size_t small_block_size = std::size_t{64} << 10;
+constexpr std::size_t most_spares = 16;
 
 thread_local UsePool* innermost_use = nullptr;
 
@@ -64,15 +65,37 @@ struct MemoryPool::State {
     const bool by_stream = queues != nullptr && !options.for_captures;
     const int stream = by_stream ? Stream::current(options.device).index() : first_stream;
     const std::scoped_lock lock(mutex);
-    auto chunk = best_chunk(size, stream);
-    if (chunk == chunks.end()) chunk = add_chunk(size, stream);
-    const bool from_top = size < small_block_size && !options.arena;
-    std::byte* data = chunk->first + chunk->second.free.take(size, from_top);
-    memory.mark(data, wanted, true, chunk->second.stream);
+    const auto place = take(size, stream);
+    memory.mark(place.first, wanted, true, place.second);
     stats.in_use += size;
     stats.peak_in_use = std::max(stats.peak_in_use, stats.in_use);
     ++stats.allocations;
-    return {data, chunk->second.stream};
+    return place;
+  }
+
+  std::pair<std::byte*, int> take(std::size_t size, int stream) {
+    const auto spare = std::ranges::find(spares, size, &Places::value_type::second);
+    if (spare != spares.end()) {
+      std::byte* data = spare->first;
+      spares.erase(spare);
+      return {data, stream};
+    }
+    const bool is_small = size < small_block_size;
+    if (!is_small || best_chunk(size, stream) == chunks.end()) give_back_spares();
+    auto chunk = best_chunk(size, stream);
+    if (chunk == chunks.end()) chunk = add_chunk(size, stream);
+    return {chunk->first + chunk->second.free.take(size, is_small && !options.arena),
+            chunk->second.stream};
+  }
+
+  void give_back(std::byte* data, std::size_t size) {
+    auto& [start, chunk] = *std::prev(chunks.upper_bound(data));
+    chunk.free.give_back(data - start, size);
+  }
+
+  void give_back_spares(std::size_t kept = 0) {
+    for (; spares.size() > kept; spares.pop_back())
+      give_back(spares.back().first, spares.back().second);
   }
 
   void release(std::byte* data, std::size_t wanted, int stream) {
@@ -84,9 +107,11 @@ struct MemoryPool::State {
     }
     if (!options.for_captures) memory.mark(data, size, false, stream);
     stats.in_use -= size;
-    if (!options.arena) {
-      auto& [start, chunk] = *std::prev(chunks.upper_bound(data));
-      chunk.free.give_back(data - start, size);
+    if (!options.arena && queues == nullptr && size < small_block_size) {
+      give_back_spares(most_spares - 1);
+      spares.emplace(spares.begin(), data, size);
+    } else if (!options.arena) {
+      give_back(data, size);
     } else if (stats.in_use == 0) {
       for (auto& [start, chunk] : chunks) chunk.free = FreeRanges(chunk.size);
     }
@@ -133,6 +158,7 @@ struct MemoryPool::State {
 
   /// Of one stream, or of all. Returns the number of bytes released.
   std::size_t release_unused_chunks(std::optional<int> stream = {}) {
+    give_back_spares();
     const std::size_t before = stats.reserved;
     std::erase_if(chunks, [&](const auto& entry) {
       const auto& [start, chunk] = entry;
@@ -164,6 +190,9 @@ struct MemoryPool::State {
   const int first_stream = Stream::current(options.device).index();
   std::mutex mutex;
   Chunks chunks;
+  /// The small blocks freed last, newest first. Small ops want the same sizes again and again, and
+  /// would spend a fifth of their time cutting and merging them.
+  Places spares;
   PoolStats stats;
   std::optional<Places> held_back;
 };

@@ -12,7 +12,7 @@ Tensor normalize(std::string_view op, bool centred, const Tensor& x, const Tenso
     const int64_t rows = x.shape().numel(0, last);
     const int64_t width = x.shape()[last];
     for (const Tensor* each : {&weight, &bias}) {
-      WEFT_CHECK(!each->defined() || each->shape() == Shape{width},
+      WEFT_CHECK(!each->defined() || (each->rank() == 1 && each->size(0) == width),
                  "{}: an input of shape {} needs a {} of shape [{}], not {}", op, x.shape(),
                  each == &weight ? "weight" : "bias", width, each->shape());
     }
@@ -23,6 +23,7 @@ Tensor normalize(std::string_view op, bool centred, const Tensor& x, const Tenso
     launch::on(y).norm.layer_norm({y.dtype(), centred, rows, width, epsilon, input.bytes(),
                                    scale.bytes(), launch::input(launch::packed(bias)),
                                    y.mutable_bytes(), statistics.mutable_bytes()});
+    if (!grad_enabled()) return y;  // describing a link takes as long as a short row does
 
     return record(y,
                   {.name = op,

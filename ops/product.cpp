@@ -67,7 +67,7 @@ void check_projection(std::string_view op, const Tensor& x, const Tensor& weight
              "{}: an input of shape {} does not fit a weight of shape {}: expected [..., in] and "
              "[out, in]",
              op, x.shape(), weight.shape());
-  WEFT_CHECK(!bias.defined() || bias.shape() == Shape{weight.size(0)},
+  WEFT_CHECK(!bias.defined() || (bias.rank() == 1 && bias.size(0) == weight.size(0)),
              "{}: a bias of shape {} does not fit a weight of shape {}", op, bias.shape(),
              weight.shape());
 }

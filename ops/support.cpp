@@ -12,8 +12,8 @@ void check_same_device(std::string_view op, const Tensor& a, const Tensor& b) {
              b.device());
 }
 
-void check_floating(std::string_view op, std::initializer_list<Tensor> required,
-                    std::initializer_list<Tensor> optional) {
+void check_floating(std::string_view op, std::initializer_list<Listed> required,
+                    std::initializer_list<Listed> optional) {
   const Tensor& first = *required.begin();
   const auto check = [&](const Tensor& x) {
     WEFT_CHECK(x.defined(), "{}: an input is not defined", op);

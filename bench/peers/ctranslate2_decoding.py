@@ -1,7 +1,8 @@
 """The twins of decoding.cpp's workloads. It imports little, since its start-up is timed.
 
-usage: ctranslate2_decoding.py TASK_FILE SECONDS, where the file holds a line of
-`weft-bench --describe`. With no arguments it reports what Python costs without CTranslate2.
+usage: ctranslate2_decoding.py TASK_FILE SECONDS THREADS, where the file holds a line of
+`weft-bench --describe`, and the threads are those of a worker.
+With no arguments it reports what Python costs without CTranslate2.
 """
 
 import json
@@ -39,7 +40,7 @@ def load(task: Task) -> Decode:
         model_folder(task),
         compute_type="int8" if task["precision"] == "int8" else "float32",
         inter_threads=task["workers"],
-        intra_threads=max(task["threads"] // task["workers"], 1),
+        intra_threads=task["threads"],
         max_queued_batches=-1,
     )
     length = task["target"]
@@ -112,7 +113,7 @@ def main() -> None:
     line: dict[str, object] = {"name": "python", "ms": 0, "first_done_at": now_ms()}
     if len(sys.argv) > 1:
         with open(sys.argv[1]) as file:  # noqa: PTH123 (pathlib is slow to import)
-            line = time_task(json.load(file), float(sys.argv[2]))
+            line = time_task(dict(json.load(file), threads=int(sys.argv[3])), float(sys.argv[2]))
     print(json.dumps({**line, "peak_mb": peak_resident_mb()}))
 
 

@@ -12,7 +12,9 @@ namespace weft::cli {
 inline TranslationEnsemble read_models(Command& command, int argc, const char* const* argv,
                                        TranslateOptions& options, std::string& encoding) {
   std::vector<std::filesystem::path> folders;
-  command.add_option("--model", folders, "A model folder; several make an ensemble")->required();
+  command.add_option("--model", folders, "A model folder; repeat it for an ensemble")
+      ->required()
+      ->allow_extra_args(false);
   command.add_option("--batch-size", options.batch_size, "Sentences searched together")
       ->check(at_least_1);
   command.add_option("--length-penalty", options.length_penalty,

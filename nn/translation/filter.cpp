@@ -86,6 +86,20 @@ class Windows {
   ProgressBar progress_;
 };
 
+std::vector<Hypothesis> scores_before_failure(const TranslationEnsemble& models,
+                                              const Lines& sources, const Lines& targets,
+                                              const TranslateOptions& options) {
+  std::vector<Hypothesis> scores;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    try {
+      scores.push_back(score_pairs(models, {sources[i]}, {targets[i]}, options)[0]);
+    } catch (const Error&) {
+      break;
+    }
+  }
+  return scores;
+}
+
 }  // namespace
 
 void translate_file(const TranslationEnsemble& models, LineReader input,
@@ -106,9 +120,17 @@ void score_files(const TranslationEnsemble& models, LineReader sources, LineRead
                  const TranslateOptions& options,
                  const std::function<void(const Hypothesis&)>& emit) {
   Windows windows({&sources, &targets}, options, [&](const auto& lines, const auto& own) {
-    const std::vector<Hypothesis> scores = score_pairs(models, lines[0], lines[1], own);
+    std::vector<Hypothesis> scores;
+    std::string failure;
+    try {
+      scores = score_pairs(models, lines[0], lines[1], own);
+    } catch (const Error& error) {
+      failure = error.what();
+      scores = scores_before_failure(models, lines[0], lines[1], own);
+    }
     windows.clear_progress();
     for (const Hypothesis& score : scores) emit(score);
+    WEFT_CHECK(failure.empty(), "{} and {}: {}", sources.name(), targets.name(), failure);
   });
   windows.run();
 }

@@ -135,7 +135,9 @@ class Nmt(ProgramTest):
         self.assertFalse((self.folder / "never").exists())
         self.assert_fails(nmt("translate", *never), "model.safetensors")
         self.assert_fails(nmt("bleu", short, stdin=b"a\nb\n"), "2 translations", "1 references")
-        self.assert_fails(nmt("transl8"), "train, average, translate, attention or bleu")
+        self.assert_fails(
+            nmt("transl8"), "train, average, translate, score, export, attention or bleu"
+        )
 
     def test_a_damaged_folder_is_named(self):
         for name in ("model.safetensors", "vocabulary.spm"):
