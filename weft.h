@@ -82,6 +82,7 @@
 #include <weft/nn/translation/data.h>
 #include <weft/nn/translation/ensemble.h>
 #include <weft/nn/translation/filter.h>
+#include <weft/nn/translation/marian.h>
 #include <weft/nn/translation/model.h>
 #include <weft/nn/translation/recipe.h>
 #include <weft/nn/translation/settings.h>

@@ -46,7 +46,7 @@ void run_train(int argc, const char* const* argv) {
 
   TranslationTraining job{.recipe = TranslationRecipe::preset(preset)};
   if (shape_from_start) job.recipe.model = start->with(job.recipe.model.dropouts());
-  if (start) job.recipe.model.vocab = start->vocab;
+  if (start) cli::inherit_unflagged(job.recipe.model, *start);
   read_train_flags(argc, argv, job, preset);
   train_translator(job);
   cli::end_if_asked_to_stop();
@@ -62,7 +62,7 @@ void run_attention(int argc, const char* const* argv) {
   std::filesystem::path folder;
   std::string source;
   AttentionMapOptions options;
-  command.add_option("--model", folder, "A folder that train made")->required();
+  command.add_option("--model", folder, "A model folder")->required();
   command.add_option("--source", source, "The sentence")->required();
   command.add_option_function<std::string>(
       "--target", [&](const std::string& text) { options.target = text; },
@@ -80,13 +80,14 @@ void run_attention(int argc, const char* const* argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return cli::run_one_of("weft-nmt", "Trains, runs and scores translators.",
-                         {{"train", "Train a translator", run_train},
-                          {"average", "Average checkpoints", run_average},
-                          {"translate", "Translate standard input", cli::run_translate},
-                          {"score", "Score given translations with a model", cli::run_score},
-                          {"export", "Write a folder for serving", cli::run_export},
-                          {"attention", "Draw attention as a heat map", run_attention},
-                          {"bleu", "Compare translations with references", cli::run_bleu}},
-                         argc, argv);
+  return cli::run_one_of(
+      "weft-nmt", "Trains, runs and scores translators.",
+      {{"train", "Train a translator", run_train},
+       {"average", "Average checkpoints", run_average},
+       {"translate", "Translate standard input", cli::run_translate},
+       {"score", "Score given translations with a model", cli::run_score},
+       {"export", "Write a folder for serving, or for transformers", cli::run_export},
+       {"attention", "Draw attention as a heat map", run_attention},
+       {"bleu", "Compare translations with references", cli::run_bleu}},
+      argc, argv);
 }

@@ -38,7 +38,7 @@ void write_pairs(const ForEachPair& for_each, const Vocabulary& vocabulary, int6
   Pipeline<Pair> pipeline(
       [&](Pair& pair, int64_t thread) {
         pair.source_ids = encoders[thread](pair.source);
-        pair.target_ids = encoders[thread](pair.target);
+        pair.target_ids = encoders[thread].target(pair.target);
       },
       [&](const Pair& pair) {
         if (std::max(std::ssize(pair.source_ids), std::ssize(pair.target_ids)) > max_length)

@@ -11,6 +11,7 @@ constexpr std::size_t longest_word = 48;
 
 /// Whether a word by itself gets the pieces that it gets within a sentence.
 bool words_stand_alone(const Vocabulary& vocabulary) {
+  if (vocabulary.is_marian()) return false;  // a language tag counts only at the start
   for (int64_t id = 0; id < vocabulary.size(); ++id) {
     if (vocabulary.bytes_of(id).find(' ', 1) != std::string::npos) return false;
   }
@@ -42,6 +43,12 @@ std::vector<std::int32_t> SentenceEncoder::operator()(std::string_view sentence)
     start += word.size() + 1;
   }
   return ids;
+}
+
+std::vector<std::int32_t> SentenceEncoder::target(std::string_view sentence) {
+  if (!vocabulary_.is_marian()) return (*this)(sentence);
+  const Ids ids = vocabulary_.encode_target(sentence);
+  return {ids.begin(), ids.end()};
 }
 
 }  // namespace weft

@@ -12,6 +12,8 @@ class SentenceEncoder {
   explicit SentenceEncoder(const Vocabulary& vocabulary);
 
   std::vector<std::int32_t> operator()(std::string_view sentence);
+  /// Those of Vocabulary::encode_target.
+  std::vector<std::int32_t> target(std::string_view sentence);
 
  private:
   Vocabulary vocabulary_;

@@ -1,15 +1,11 @@
-#include <sentencepiece_processor.h>
 #include <weft/core/check.h>
+#include <weft/nn/data/marian_vocabulary.h>
 #include <weft/nn/data/vocabulary.h>
-#include <weft/nn/io/file.h>
 
 namespace weft {
 
 Vocabulary::Vocabulary(std::string serialized, std::string_view origin)
-    : serialized_(std::move(serialized)),
-      processor_(std::make_shared<sentencepiece::SentencePieceProcessor>()) {
-  WEFT_CHECK(processor_->LoadFromSerializedProto(serialized_).ok(),
-             "{} is not a SentencePiece model", origin);
+    : serialized_(std::move(serialized)), processor_(parse_sentencepiece(serialized_, origin)) {
   const Ids found = {processor_->unk_id(), processor_->bos_id(), processor_->eos_id()};
   const Ids needed = {token::unknown, token::start, token::end};
   WEFT_CHECK(found == needed,
@@ -21,45 +17,67 @@ Vocabulary::Vocabulary(std::string serialized, std::string_view origin)
              origin);
 }
 
+Vocabulary::Vocabulary(MarianVocabulary marian)
+    : serialized_(marian.packed()),
+      marian_(std::make_shared<const MarianVocabulary>(std::move(marian))) {}
+
 Vocabulary Vocabulary::open(const std::filesystem::path& path) {
-  constexpr std::size_t limit = std::size_t{256} << 20;
-  check_rereadable(path);
-  const File file(path);
-  WEFT_CHECK(file.size() <= limit, "{} is not a SentencePiece model of at most {} MiB", file.name(),
-             limit >> 20);
-  return {file.read_at(0, file.size()), file.name()};
+  std::string bytes = read_subwords(path);
+  if (MarianVocabulary::is_packed(bytes))
+    return Vocabulary(MarianVocabulary::unpack(bytes, path.string()));
+  return {std::move(bytes), path.string()};
 }
 
-int64_t Vocabulary::size() const { return processor_->GetPieceSize(); }
+Vocabulary Vocabulary::open_marian(const std::filesystem::path& folder) {
+  return Vocabulary(MarianVocabulary::open(folder));
+}
+
+std::shared_ptr<const MarianVocabulary> Vocabulary::as_marian() const {
+  if (marian_) return marian_;
+  return std::make_shared<const MarianVocabulary>(MarianVocabulary::like(*processor_, serialized_));
+}
+
+int64_t Vocabulary::size() const {
+  return marian_ ? std::ssize(marian_->marian_ids()) : processor_->GetPieceSize();
+}
 
 std::string Vocabulary::bytes_of(int64_t id) const {
-  const auto number = static_cast<int>(id);
-  if (processor_->IsControl(number) || processor_->IsUnknown(number)) return {};
-  std::string piece = processor_->IdToPiece(number);
-  if (processor_->IsByte(number))  // as in <0x0A>
-    return {static_cast<char>(std::stoi(piece.substr(1), nullptr, 16))};
-  for (std::size_t at = 0; (at = piece.find(space_mark, at)) != std::string::npos;)
-    piece.replace(at, space_mark.size(), 1, ' ');
-  return piece;
+  if (marian_) return marian_->bytes_of(id);
+  return piece_bytes(*processor_, processor_->IdToPiece(static_cast<int>(id)));
+}
+
+int64_t Vocabulary::own_id(std::string_view piece) const {
+  WEFT_CHECK(!marian_, "this needs subwords that can spell any bytes, which Marian's cannot");
+  return processor_->PieceToId(piece);
 }
 
 int64_t Vocabulary::byte_id(unsigned char byte) const {
-  return processor_->PieceToId(fmt::format("<0x{:02X}>", byte));
+  return own_id(fmt::format("<0x{:02X}>", byte));
 }
 
-int64_t Vocabulary::space_id() const { return processor_->PieceToId(space_mark); }
+int64_t Vocabulary::space_id() const { return own_id(space_mark); }
 
 Ids Vocabulary::unwritable_ids() const {
+  if (marian_) return marian_->unwritable_ids();
   return {token::unknown, token::start, byte_id('\n'), byte_id('\r'), byte_id(0)};
 }
 
-Ids Vocabulary::blank_ids() const { return {space_id(), byte_id(' '), byte_id('\t')}; }
+Ids Vocabulary::blank_ids() const {
+  if (marian_) return marian_->blank_ids();
+  return {space_id(), byte_id(' '), byte_id('\t')};
+}
 
 bool Vocabulary::starts_word(int64_t id) const {
-  return processor_->IdToPiece(static_cast<int>(id)).starts_with(space_mark);
+  return (marian_ ? marian_->piece(id) : processor_->IdToPiece(static_cast<int>(id)))
+      .starts_with(space_mark);
+}
+
+Ids Vocabulary::encode_target(std::string_view text) const {
+  return marian_ ? marian_->encode_target(text) : encode(text);
 }
 
 Ids Vocabulary::encode(std::string_view text) const {
+  if (marian_) return marian_->encode_source(text);
   // The space mark itself would come back as a space. It goes in as NUL, which no piece holds, and
   // each NUL that comes out is then spelled as the bytes that it stood for.
   std::string disguised;
@@ -89,6 +107,7 @@ std::string Vocabulary::decode(std::span<const int64_t> ids) const {
   for (const int64_t id : ids) {
     WEFT_CHECK(id >= 0 && id < size(), "decode: id {} is out of range for {} subwords", id, size());
   }
+  if (marian_) return marian_->decode(ids);
   return processor_->DecodeIds(std::vector<int>(ids.begin(), ids.end()));
 }
 

@@ -1,4 +1,4 @@
-#include <weft/nn/io/json.h>
+#include <weft/nn/io/config_keys.h>
 #include <weft/nn/language/config_file.h>
 
 #include <algorithm>
@@ -10,15 +10,6 @@ namespace {
 constexpr const char* format_key = "weft_format";
 constexpr int format_version = 1;
 
-/// An activation is written under the first of its names.
-constexpr std::pair<std::string_view, Activation> activations[] = {
-    {"gelu_new", Activation::GeluTanh},  {"gelu_pytorch_tanh", Activation::GeluTanh},
-    {"gelu_fast", Activation::GeluTanh}, {"gelu", Activation::Gelu},
-    {"relu", Activation::Relu},          {"silu", Activation::Silu},
-    {"swish", Activation::Silu},         {"tanh", Activation::Tanh},
-    {"linear", Activation::None},
-};
-
 void describe(const auto& keys, WaveStretch& stretch) {
   keys.required("factor", stretch.factor);
   keys.required("low_freq_factor", stretch.low_turns);
@@ -26,106 +17,29 @@ void describe(const auto& keys, WaveStretch& stretch) {
   keys.required("original_max_position_embeddings", stretch.first_context);
 }
 
-[[noreturn]] void refuse(const char* key, const Json& given) {
-  fail("{} is {}, which is not supported", key, shown(given));
+/// Newer files have the base in here, and older ones beside it.
+void describe_rotation(const ConfigReader& keys, const char* key, LlamaConfig& config) {
+  const Json& settings = member(keys.json, key);
+  if (settings.is_null()) return;
+  if (!settings.is_object()) refuse_key(key, settings);
+  naming(key, [&] {
+    const ConfigReader inner{settings};
+    const bool stretches = member(settings, "rope_type") == "llama3";
+    if (stretches) describe(inner, config.rotary_stretch);
+    for (const char* name : {"rope_type", "type"})
+      inner.fixed(name, stretches ? "llama3" : "default");
+    inner.fixed("partial_rotary_factor", 1);
+    inner.optional("rope_theta", config.rotary_base);
+  });
 }
 
-/// A key that is absent or null leaves its value as it was.
-struct Reader {
-  const Json& json;
+void describe_rotation(const ConfigWriter& keys, const char* key, LlamaConfig& config) {
+  if (config.rotary_stretch.factor == 1) return;
+  keys.json[key] = {{"rope_type", "llama3"}, {"rope_theta", config.rotary_base}};
+  describe(ConfigWriter{keys.json[key]}, config.rotary_stretch);
+}
 
-  template <class Value>
-  void required(const char* key, Value& value) const {
-    WEFT_CHECK(!member(json, key).is_null(), "it has no {}", key);
-    optional(key, value);
-  }
-
-  template <class Value>
-  void optional(const char* key, Value& value) const {
-    if (const Json& given = member(json, key); !given.is_null()) read(key, given, value);
-  }
-
-  /// For a key whose absence means something other than the default of Weft's config.
-  template <class Value>
-  void optional(const char* key, Value& value, Value absent) const {
-    optional(key, value = absent);
-  }
-
-  /// Weft supports no other value.
-  void fixed(const char* key, const Json& supported) const {
-    const Json& given = member(json, key);
-    if (!given.is_null() && given != supported) refuse(key, given);
-  }
-
-  void architecture(const char* name) const {
-    for (const Json& given : member(json, "architectures")) {
-      WEFT_CHECK(given == name, "the architecture {} is not supported, only {}", shown(given),
-                 name);
-    }
-  }
-
-  /// Newer files have the base in here, and older ones beside it.
-  void rotation(const char* key, LlamaConfig& config) const {
-    const Json& settings = member(json, key);
-    if (settings.is_null()) return;
-    if (!settings.is_object()) refuse(key, settings);
-    naming(key, [&] {
-      const Reader inner{settings};
-      const bool stretches = member(settings, "rope_type") == "llama3";
-      if (stretches) describe(inner, config.rotary_stretch);
-      for (const char* name : {"rope_type", "type"})
-        inner.fixed(name, stretches ? "llama3" : "default");
-      inner.fixed("partial_rotary_factor", 1);
-      inner.optional("rope_theta", config.rotary_base);
-    });
-  }
-
- private:
-  static void read(const char* key, const Json& given, int64_t& size) {
-    WEFT_CHECK(given.is_number_integer() && given.get<int64_t>() > 0,
-               "{} must be a whole number above 0, not {}", key, shown(given));
-    size = given;
-  }
-  static void read(const char* key, const Json& given, double& number) {
-    WEFT_CHECK(given.is_number() && given > 0, "{} must be a number above 0, not {}", key,
-               shown(given));
-    number = given;
-  }
-  static void read(const char* key, const Json& given, bool& flag) {
-    WEFT_CHECK(given.is_boolean(), "{} must be true or false, not {}", key, shown(given));
-    flag = given;
-  }
-  static void read(const char* key, const Json& given, Activation& activation) {
-    const auto* found = std::ranges::find_if(
-        activations, [&](const auto& known) { return given == Json(known.first); });
-    if (found == std::end(activations)) refuse(key, given);
-    activation = found->second;
-  }
-};
-
-struct Writer {
-  Json& json;
-
-  void required(const char* key, auto value) const { json[key] = value; }
-  template <class Value>
-  void optional(const char* key, Value value, Value /*absent*/ = {}) const {
-    if constexpr (std::same_as<Value, Activation>) {
-      json[key] =
-          std::ranges::find(activations, value, [](auto known) { return known.second; })->first;
-    } else if (!std::same_as<Value, int64_t> || value != Value{}) {  // 0 stands for a default size
-      json[key] = value;
-    }
-  }
-  void fixed(const char* /*key*/, const Json& /*supported*/) const {}
-  void architecture(const char* name) const { json["architectures"] = Json::array({name}); }
-  void rotation(const char* key, LlamaConfig& config) const {
-    if (config.rotary_stretch.factor == 1) return;
-    json[key] = {{"rope_type", "llama3"}, {"rope_theta", config.rotary_base}};
-    describe(Writer{json[key]}, config.rotary_stretch);
-  }
-};
-
-// Each model's keys, for a Reader or a Writer.
+// Each model's keys, for a ConfigReader or a ConfigWriter.
 
 void describe(const auto& keys, GptConfig& config) {
   keys.architecture("GPT2LMHeadModel");
@@ -157,8 +71,8 @@ void describe(const auto& keys, LlamaConfig& config) {
   keys.optional("hidden_act", config.activation);
   keys.optional("rms_norm_eps", config.epsilon);
   keys.optional("rope_theta", config.rotary_base);
-  keys.rotation("rope_parameters", config);
-  keys.rotation("rope_scaling", config);
+  describe_rotation(keys, "rope_parameters", config);
+  describe_rotation(keys, "rope_scaling", config);
   keys.optional("attention_bias", config.attention_bias);
   keys.optional("mlp_bias", config.feed_forward_bias);
   keys.optional("tie_word_embeddings", config.tied, false);
@@ -207,7 +121,7 @@ LanguageConfig parse_model_config(std::string_view text) {
              "model_type is {}, which is not supported; Weft reads gpt2, llama and its own",
              shown(type));
 
-  const Reader keys{json};
+  const ConfigReader keys{json};
   for (const char* key : {"quantization_config", "auto_map", "sliding_window"})
     keys.fixed(key, nullptr);
   keys.fixed("pruned_heads", Json::object());
@@ -227,7 +141,7 @@ std::string model_config_text(LanguageConfig config, const Tokenizer& tokenizer,
     json = {{"model_type", model_types[config.index()].first},
             {"bos_token_id", tokenizer.begin_token()},
             {"eos_token_id", tokenizer.end_token()}};
-    std::visit([&](auto& own) { describe(Writer{json}, own); }, config);
+    std::visit([&](auto& own) { describe(ConfigWriter{json}, own); }, config);
   } else {
     json = parse_shallow(original);
   }

@@ -30,11 +30,7 @@ std::string whole_name(const std::string& name, const LanguageConfig& config) {
 }  // namespace
 
 fs::path find_weights(const fs::path& folder) {
-  for (const char* file : {weights_file, weights_index_file}) {
-    if (fs::exists(folder / file)) return folder / file;
-  }
-  fail("{} has no {} or {}; weights in other formats, such as pytorch_model.bin, are not supported",
-       folder.string(), weights_file, weights_index_file);
+  return find_weights(folder, "AutoModelForCausalLM");
 }
 
 StoredTensors open_weights(const fs::path& path, const LanguageConfig& config) {

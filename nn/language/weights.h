@@ -2,14 +2,12 @@
 #pragma once
 
 #include <weft/nn/io/stored_tensors.h>
+#include <weft/nn/io/weights_file.h>
 #include <weft/nn/language/network.h>
 
 #include <filesystem>
 
 namespace weft {
-
-inline constexpr const char* weights_file = "model.safetensors";
-inline constexpr const char* weights_index_file = "model.safetensors.index.json";
 
 /// The folder's weights file, or else its index of shards.
 std::filesystem::path find_weights(const std::filesystem::path& folder);

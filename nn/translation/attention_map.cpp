@@ -11,11 +11,12 @@
 namespace weft {
 namespace {
 
-Ids encoded(const Vocabulary& vocabulary, const std::string& text, std::string_view side) {
+Ids encoded(const Vocabulary& vocabulary, const std::string& text, bool is_target) {
+  const char* side = is_target ? "target" : "source";
   std::string bytes = text;
   WEFT_CHECK(take_whole_characters(bytes) == text, "the {} is not UTF-8", side);
   WEFT_CHECK(!is_blank(text), "the {} is blank", side);
-  Ids ids = vocabulary.encode(trimmed(text));
+  Ids ids = is_target ? vocabulary.encode_target(trimmed(text)) : vocabulary.encode(trimmed(text));
   WEFT_CHECK(std::ssize(ids) <= TranslationModel::max_sentence_length,
              "the {} has {} subwords, but an attention map takes at most {}", side, ids.size(),
              TranslationModel::max_sentence_length);
@@ -36,6 +37,7 @@ Ids own_translation(const TranslationModel& model, const std::string& source) {
 
 std::string label_of(const Vocabulary& vocabulary, int64_t id) {
   if (id == token::end) return "</s>";
+  if (id == token::unknown) return "<unk>";
   const std::string bytes = vocabulary.bytes_of(id);
   const auto first = static_cast<unsigned char>(bytes[0]);
   if (bytes.size() == 1 && (first < ' ' || first > '~')) return fmt::format("<0x{:02X}>", first);
@@ -63,8 +65,8 @@ AttentionMap attention_map(const TranslationModel& model, const std::string& sou
   if (options.head) check_among("head", *options.head, config.heads);
 
   const Vocabulary& vocabulary = model.vocabulary;
-  const Ids source_ids = encoded(vocabulary, source, "source");
-  const Ids chosen = options.target ? with_end(encoded(vocabulary, *options.target, "target"))
+  const Ids source_ids = encoded(vocabulary, source, false);
+  const Ids chosen = options.target ? with_end(encoded(vocabulary, *options.target, true))
                                     : own_translation(model, source);
   // The decoder chooses each subword while its input is the one before.
   const IdPair pair{source_ids, {chosen.begin(), chosen.end() - 1}};

@@ -2,7 +2,6 @@
 #include <weft/core/log.h>
 #include <weft/nn/data/streaming.h>
 #include <weft/nn/translation/data.h>
-#include <weft/nn/translation/model.h>
 
 #include <algorithm>
 
@@ -75,21 +74,22 @@ Vocabulary TranslationCorpora::vocabulary(int64_t size) const {
 }
 
 TokenBatches TranslationCorpora::batches(const Vocabulary& vocabulary, const BatchOptions& options,
-                                         const std::filesystem::path& cache) const {
+                                         const std::filesystem::path& cache,
+                                         int64_t max_length) const {
   check_fits(vocabulary, "the model's vocabulary");
   std::vector<WeightedPairs> encoded;
   for (std::size_t i = 0; i < corpora_.size(); ++i) {
     const auto file = cache.empty() ? cache : cache / fmt::format("corpus-{}.tokens", i + 1);
-    encoded.push_back({corpora_[i].encode(vocabulary, TranslationModel::max_sentence_length, file),
-                       data_.corpora[i].weight});
+    encoded.push_back({corpora_[i].encode(vocabulary, max_length, file), data_.corpora[i].weight});
   }
   return TokenBatches::mixed(std::move(encoded), options);
 }
 
 TokenBatches TranslationCorpora::valid_batches(const Vocabulary& vocabulary,
-                                               const BatchOptions& options) const {
+                                               const BatchOptions& options,
+                                               int64_t max_length) const {
   if (!valid_) return TokenBatches::mixed({}, options);
-  return TokenBatches(valid_->encode(vocabulary, TranslationModel::max_sentence_length), options);
+  return TokenBatches(valid_->encode(vocabulary, max_length), options);
 }
 
 }  // namespace weft

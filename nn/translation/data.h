@@ -2,6 +2,7 @@
 
 #include <weft/nn/data/parallel_text.h>
 #include <weft/nn/data/token_batches.h>
+#include <weft/nn/translation/model.h>
 
 #include <map>
 #include <optional>
@@ -41,11 +42,13 @@ class TranslationCorpora {
   Vocabulary vocabulary(int64_t size) const;
   /// Keeps each corpus's tokens in a file in the `cache` folder, or with no folder, in memory.
   TokenBatches batches(const Vocabulary& vocabulary, const BatchOptions& options,
-                       const std::filesystem::path& cache) const;
+                       const std::filesystem::path& cache,
+                       int64_t max_length = TranslationModel::max_sentence_length) const;
 
   const std::optional<ParallelText>& valid() const { return valid_; }
   /// There are none without validation text.
-  TokenBatches valid_batches(const Vocabulary& vocabulary, const BatchOptions& options) const;
+  TokenBatches valid_batches(const Vocabulary& vocabulary, const BatchOptions& options,
+                             int64_t max_length = TranslationModel::max_sentence_length) const;
 
  private:
   void check_fits(const Vocabulary& vocabulary, std::string_view name) const;

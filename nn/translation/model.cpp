@@ -1,5 +1,6 @@
 #include <weft/core/check.h>
 #include <weft/core/fingerprint.h>
+#include <weft/nn/translation/marian.h>
 #include <weft/nn/translation/model.h>
 #include <weft/nn/translation/settings.h>
 
@@ -32,6 +33,7 @@ TranslationModel TranslationModel::create(const Vocabulary& vocabulary, Transfor
 
 TranslationModel TranslationModel::open(const std::filesystem::path& folder,
                                         const ParamsOptions& options, const Dropouts& dropouts) {
+  if (detail::is_marian_folder(folder)) return detail::open_marian(folder, options, dropouts);
   const SafetensorsFile file(folder / weights_file);
   WEFT_CHECK(metadata_value(file, format_key) == format_version,
              "{} has format {}, but this release of Weft reads format {}", file.name(),

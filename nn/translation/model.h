@@ -21,6 +21,7 @@ struct TranslationModel {
   /// Untrained. The vocabulary's size replaces the config's.
   static TranslationModel create(const Vocabulary& vocabulary, TransformerConfig config,
                                  const ParamsOptions& options = {});
+  /// One of Weft's folders, or a Marian (OPUS-MT) folder of Hugging Face's.
   /// It translates fastest with `options.serving`. `dropouts` matter only for further training.
   static TranslationModel open(const std::filesystem::path& folder,
                                const ParamsOptions& options = {}, const Dropouts& dropouts = {});

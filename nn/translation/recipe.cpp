@@ -39,6 +39,11 @@ AdamWOptions TranslationRecipe::optimizer() const {
 
 std::map<std::string, std::string> TranslationRecipe::settings() const {
   std::map<std::string, std::string> all = settings_of(model);
+  // A checkpoint that does not name these has their defaults, and must still resume.
+  const std::map<std::string, std::string> defaults = settings_of({});
+  for (const char* name : {"activation", "scaled-embeddings", "output-bias"}) {
+    if (all.at(name) == defaults.at(name)) all.erase(name);
+  }
   all.insert({{"batch-tokens", fmt::to_string(batch_tokens)},
               {"lr", fmt::to_string(lr)},
               {"warmup", fmt::to_string(warmup)},

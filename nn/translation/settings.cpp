@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 #include <weft/core/check.h>
+#include <weft/nn/layers/activation_names.h>
 #include <weft/nn/translation/settings.h>
 
 #include <algorithm>
@@ -41,12 +42,24 @@ struct Choice {
   }
 };
 
+struct Function {
+  Activation Config::* member;
+
+  static std::string allowed() { return "an activation, such as relu, gelu or silu"; }
+  std::string text(const Config& config) const { return std::string(name_of(config.*member)); }
+  bool read(std::string_view text, Config& config) const {
+    const std::optional<Activation> found = activation_named(text);
+    if (found) config.*member = *found;
+    return found.has_value();
+  }
+};
+
 using Count = Number<int64_t>;
 using Chance = Number<double>;
 
 struct Setting {
   const char* name;
-  std::variant<Count, Chance, Choice> value;
+  std::variant<Count, Chance, Choice, Function> value;
   Stored stored;
 
   std::string key() const {
@@ -78,6 +91,9 @@ constexpr Setting settings[] = {
     {"max-positions", Count{&Config::max_positions, 1, 1 << 16}, Stored::Always},
     {"norm", Choice{&Config::post_norm, "pre", "post"}, Stored::OrDefault},
     {"relative-positions", Count{&Config::relative_positions, 0, 1 << 10}, Stored::OrDefault},
+    {"activation", Function{&Config::activation}, Stored::OrDefault},
+    {"scaled-embeddings", Choice{&Config::scaled_embeddings, "no", "yes"}, Stored::OrDefault},
+    {"output-bias", Choice{&Config::output_bias, "no", "yes"}, Stored::OrDefault},
     {"dropout", Chance{&Config::dropout, 0, 0.99}, Stored::Never},
     {"attention-dropout", Chance{&Config::attention_dropout, 0, 0.99}, Stored::Never},
     {"activation-dropout", Chance{&Config::activation_dropout, 0, 0.99}, Stored::Never},

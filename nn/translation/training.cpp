@@ -8,6 +8,7 @@
 #include <weft/nn/translation/training.h>
 #include <weft/nn/translation/translate.h>
 
+#include <algorithm>
 #include <optional>
 
 namespace weft {
@@ -78,9 +79,11 @@ void run_job(const TranslationTraining& training) {
   const TranslationModel model = TranslationModel::create(
       trained.vocabulary, trained.transformer.config, {.device = run.device});
   const BatchOptions cut{recipe.batch_tokens, run.seed, run.device, run.captures()};
+  const int64_t longest =
+      std::min(TranslationModel::max_sentence_length, model.transformer.config.max_positions - 1);
   TokenBatches batches = job.with_cache(
-      [&](const auto& cache) { return corpora.batches(model.vocabulary, cut, cache); });
-  const TokenBatches valid_batches = corpora.valid_batches(model.vocabulary, cut);
+      [&](const auto& cache) { return corpora.batches(model.vocabulary, cut, cache, longest); });
+  const TokenBatches valid_batches = corpora.valid_batches(model.vocabulary, cut, longest);
   log_info(fmt::format("training {} parameters on {} subwords, {} batches an epoch",
                        model.params.numel(), model.vocabulary.size(), batches.size()));
 

@@ -11,6 +11,9 @@ constexpr TransformerConfig every_option{.vocab = 12,
                                          .decoder_layers = 3,
                                          .post_norm = true,
                                          .relative_positions = 2,
+                                         .activation = Activation::Silu,
+                                         .scaled_embeddings = false,
+                                         .output_bias = true,
                                          .attention_dropout = 0.2,
                                          .activation_dropout = 0.3};
 
@@ -77,6 +80,9 @@ TEST_CASE("a folder keeps the shape, and takes new dropouts") {
       {"max-positions", "1024"},
       {"norm", "post"},
       {"relative-positions", "2"},
+      {"activation", "silu"},
+      {"scaled-embeddings", "no"},
+      {"output-bias", "yes"},
       {"dropout", "0.5"},
       {"attention-dropout", "0.25"},
       {"activation-dropout", "0.125"}};
@@ -88,11 +94,20 @@ TEST_CASE("a folder keeps the shape, and takes new dropouts") {
   CHECK(shape_differences(every_option, other) == "width 16, not 32; norm post, not pre");
 }
 
-TEST_CASE("a file that names no norm or positions is pre-norm with sinusoids") {
+TEST_CASE("a file that names none of the options has their defaults") {
   const TempFolder folder;
   save_with(untrained(small), folder,
-            {{"weft.norm", nullptr}, {"weft.relative_positions", nullptr}});
+            {{"weft.norm", nullptr},
+             {"weft.relative_positions", nullptr},
+             {"weft.activation", nullptr},
+             {"weft.scaled_embeddings", nullptr},
+             {"weft.output_bias", nullptr}});
   CHECK(shape_differences(TranslationModel::open(folder.path()).transformer.config, small).empty());
+}
+
+TEST_CASE("a run with the default activation has the settings of one that names none") {
+  CHECK_FALSE(TranslationRecipe{}.settings().contains("activation"));
+  CHECK(TranslationRecipe{.model = every_option}.settings().at("activation") == "silu");
 }
 
 TEST_CASE("bad settings are refused by name") {
@@ -106,6 +121,7 @@ TEST_CASE("bad settings are refused by name") {
   refuses("weft.norm", "pre", "encoder.norm.weight");
   for (const char* value : {"-1", "1025", "2x", "2.5", "", "99999999999999999999"})
     refuses("weft.relative_positions", value, "weft.relative_positions must be from 0 to 1024");
+  refuses("weft.activation", "mish", "weft.activation must be an activation");
   refuses("weft.heads", "0", "weft.heads must be from 1");
   refuses("weft.heads", "3", "width 16 is not a multiple of heads 3");
   refuses("weft.width", nullptr, "weft.width is missing");

@@ -9,7 +9,7 @@ set_target_properties(weft-bridge PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_R
 target_compile_options(weft-bridge PRIVATE -O0)  # the time is spent in the library
 target_link_libraries(weft-bridge PRIVATE weft::weft nlohmann_json::nlohmann_json)
 
-foreach(name peers layers translator optimizers ops exchange tokenizers transformers tensorboard)
+foreach(name peers layers translator optimizers ops exchange tokenizers transformers marian tensorboard)
   weft_test(parity-${name} slow sh -c [[test -n "$WEFT_PEER_PYTHON" || exit 77 && "$WEFT_PEER_PYTHON" -B "$0"]]
     "${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py")
 endforeach()
