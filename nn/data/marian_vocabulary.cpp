@@ -13,6 +13,34 @@ constexpr std::array<const char*, 3> reserved_pieces = {"<unk>", "<pad>", "</s>"
 /// Then each file follows as its size, a line break and its bytes.
 constexpr std::string_view packed_heading = "Weft's Marian vocabulary 1\n";
 
+std::uint64_t take_varint(std::string_view& bytes) {
+  std::uint64_t value = 0;
+  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
+    const auto byte = static_cast<unsigned char>(bytes.front());
+    bytes.remove_prefix(1);
+    value |= std::uint64_t{byte & 0x7FU} << shift;
+    if (byte < 0x80) break;
+  }
+  return value;
+}
+
+/// A protocol buffer that is cut between two fields still parses. A model's normaliser follows its
+/// pieces, so it shows that they are all there.
+bool reaches_normalizer(std::string_view bytes) {
+  constexpr std::uint64_t normalizer_field = 3;
+  while (!bytes.empty()) {
+    if (take_varint(bytes) >> 3 == normalizer_field) return true;
+    const std::size_t length = take_varint(bytes);
+    bytes.remove_prefix(std::min(length, bytes.size()));
+  }
+  return false;
+}
+
+std::shared_ptr<SentencePieceModel> parse_side(std::string_view bytes, const std::string& origin) {
+  WEFT_CHECK(reaches_normalizer(bytes), "{} is not a SentencePiece model, or is cut short", origin);
+  return parse_sentencepiece(bytes, origin);
+}
+
 /// A language such as >>fra<< at the start of the text, or nothing.
 std::string_view leading_tag(std::string_view text) {
   const std::size_t end = text.starts_with(">>") ? text.find("<<") : std::string_view::npos;
@@ -37,8 +65,8 @@ std::vector<const std::string*> pieces_by_id(const Json& table) {
 
 MarianVocabulary::MarianVocabulary(Files files, const std::string& prefix)
     : files_(std::move(files)),
-      source_(parse_sentencepiece(files_[0], prefix + file_names[0])),
-      target_(parse_sentencepiece(files_[1], prefix + file_names[1])) {
+      source_(parse_side(files_[0], prefix + file_names[0])),
+      target_(parse_side(files_[1], prefix + file_names[1])) {
   naming(prefix + file_names[2], [&] { read_table(files_[2]); });
   for (int64_t id = token::end + 1; id < std::ssize(pieces_); ++id) {
     ids_.emplace(pieces_[id], id);
@@ -82,7 +110,10 @@ MarianVocabulary MarianVocabulary::like(const SentencePieceModel& model, const s
                shown(piece));
     table[piece] = id - 1;
   }
-  return {{bytes, bytes, table.dump()}, ""};
+  const std::string_view default_normalizer("\x1A\0", 2);
+  const std::string side =
+      reaches_normalizer(bytes) ? bytes : bytes + std::string(default_normalizer);
+  return {{side, side, table.dump()}, ""};
 }
 
 std::string MarianVocabulary::packed() const {

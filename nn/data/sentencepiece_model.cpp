@@ -3,35 +3,7 @@
 #include <weft/nn/data/vocabulary.h>
 #include <weft/nn/io/file.h>
 
-#include <algorithm>
-
 namespace weft {
-namespace {
-
-std::uint64_t take_varint(std::string_view& bytes) {
-  std::uint64_t value = 0;
-  for (int shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    bytes.remove_prefix(1);
-    value |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return value;
-}
-
-/// A protocol buffer that is cut between two fields still parses. A model's normaliser follows its
-/// pieces, so it shows that they are all there.
-bool reaches_normalizer(std::string_view bytes) {
-  constexpr std::uint64_t normalizer_field = 3;
-  while (!bytes.empty()) {
-    if (take_varint(bytes) >> 3 == normalizer_field) return true;
-    const std::size_t length = take_varint(bytes);
-    bytes.remove_prefix(std::min(length, bytes.size()));
-  }
-  return false;
-}
-
-}  // namespace
 
 std::string read_subwords(const std::filesystem::path& path) {
   constexpr std::size_t limit = std::size_t{256} << 20;
@@ -45,8 +17,7 @@ std::string read_subwords(const std::filesystem::path& path) {
 std::shared_ptr<SentencePieceModel> parse_sentencepiece(std::string_view bytes,
                                                         std::string_view origin) {
   auto model = std::make_shared<SentencePieceModel>();
-  WEFT_CHECK(reaches_normalizer(bytes) && model->LoadFromSerializedProto(bytes).ok(),
-             "{} is not a SentencePiece model, or is cut short", origin);
+  WEFT_CHECK(model->LoadFromSerializedProto(bytes).ok(), "{} is not a SentencePiece model", origin);
   return model;
 }
 

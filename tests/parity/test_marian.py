@@ -61,6 +61,10 @@ def text_of(lines):
     return "".join(f"{line}\n" for line in lines)
 
 
+def length_limit(source_pieces):
+    return 2 * source_pieces + 16
+
+
 def attempt(*args, lines=()):
     command = [NMT, *map(str, args)]
     return subprocess.run(command, input=text_of(lines), capture_output=True, encoding="utf-8")
@@ -149,7 +153,7 @@ class Peer:
             **batch,
             num_beams=1,
             min_new_tokens=1,
-            max_new_tokens=2 * (batch["input_ids"].shape[1] - 1) + 16,
+            max_new_tokens=length_limit(batch["input_ids"].shape[1] - 1),
             forced_eos_token_id=None,
             bad_words_ids=self.model.generation_config.bad_words_ids or banned,
         )
@@ -263,10 +267,13 @@ class Marian(unittest.TestCase):
         converted = str(self.scratch / "converted")
         ctranslate2.converters.TransformersConverter(str(exported)).convert(converted)
         tokenizer = MarianTokenizer.from_pretrained(exported)
-        pieces = [[*tokenizer.tokenize(source), "</s>"] for source in SOURCES[:30]]
-        results = ctranslate2.Translator(converted).translate_batch(pieces, beam_size=1)
-        found = [tokenizer.convert_tokens_to_string(each.hypotheses[0]) for each in results]
-        self.assertEqual(found, texts)
+        translator = ctranslate2.Translator(converted)
+        for source, text in zip(SOURCES[:30], texts, strict=True):
+            pieces = tokenizer.tokenize(source)
+            [result] = translator.translate_batch(
+                [[*pieces, "</s>"]], beam_size=1, max_decoding_length=length_limit(len(pieces))
+            )
+            self.assertEqual(tokenizer.convert_tokens_to_string(result.hypotheses[0]), text)
 
     def test_a_fine_tuned_model_goes_back(self):
         tuned = self.train("--init", self.opus, "--lr=0.01")
