@@ -53,7 +53,7 @@ add_subdirectory(fuzz)
 
 if(WEFT_BUILD_PROGRAMS)
   set(scripts "${Python3_EXECUTABLE}" -B -m unittest discover -s "${CMAKE_CURRENT_SOURCE_DIR}/programs")
-  foreach(name programs language corpora translator_options resume marian)
+  foreach(name programs language corpora translator_options resume decoding marian)
     weft_test(cli-${name} programs ${scripts} -p test_${name}.py)
   endforeach()
   weft_test(fifty-kills slow env WEFT_KILLS=50 ${scripts} -p test_resume.py -k kills)

@@ -18,17 +18,34 @@ struct Sentence {
   std::vector<Hypothesis> found{};
 };
 
-/// Cuts a line that is too long into parts, between words where it can.
+/// Such as <2de> or >>fra<<, with the spaces before them.
+std::span<const int64_t> leading_tags(std::span<const int64_t> ids, const Vocabulary& vocabulary) {
+  static const Pattern tag(R"(^(<.*\w.*>|>>.+<<)$)");
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    const std::string piece = vocabulary.bytes_of(ids[i]);
+    if (tag.occurs_in(piece)) count = i + 1;
+    if (count <= i && piece != " ") break;
+  }
+  return ids.first(count);
+}
+
+/// Cuts a line that is too long into parts, between words where it can. Each has the line's tags.
 void add_parts(std::size_t line, std::span<const int64_t> ids, const TranslationEnsemble& models,
                std::vector<Sentence>& sentences) {
-  const auto most = static_cast<std::size_t>(
+  const Vocabulary& vocabulary = models.vocabulary();
+  auto most = static_cast<std::size_t>(
       std::clamp<int64_t>(models.max_positions() - 1, 1, TranslationModel::max_sentence_length));
+  const auto tags = leading_tags(ids.first(ids.size() > most ? most / 4 : 0), vocabulary);
+  ids = ids.subspan(tags.size());
+  most -= tags.size();
   while (!ids.empty()) {
     std::size_t length = std::min(ids.size(), most);
-    while (length < ids.size() && length > (most + 1) / 2 &&
-           !models.vocabulary().starts_word(ids[length]))
+    while (length < ids.size() && length > (most + 1) / 2 && !vocabulary.starts_word(ids[length]))
       --length;
-    sentences.push_back({line, {ids.begin(), ids.first(length).end()}});
+    Ids part(tags.begin(), tags.end());
+    part.insert(part.end(), ids.begin(), ids.first(length).end());
+    sentences.push_back({line, std::move(part)});
     ids = ids.subspan(length);
   }
 }

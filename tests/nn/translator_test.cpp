@@ -158,4 +158,16 @@ TEST_CASE("a translation that was cut off has no end in its attention map") {
   CHECK(map.target.back() != "</s>");
 }
 
+TEST_CASE("each part of a long line has its tags") {
+  TransformerConfig config = every_option;
+  config.max_positions = 13;
+  const auto model = TranslationModel::create(
+      Vocabulary::train({"a dog", "a dog runs"}, 290, Vocabulary::Unit::Sentence, {"<2de>"}),
+      config);
+  const std::string part = " a dog a dog a dog a dog a dog";
+  const auto found = translate(model, {"<2de>" + part + part, "<2de>" + part});
+  CHECK((found[0].in_parts && !found[1].in_parts));
+  check_close({found[0].log_probability}, {2 * found[1].log_probability}, 1e-5);
+}
+
 TEST_SUITE_END();

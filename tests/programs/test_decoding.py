@@ -303,6 +303,16 @@ class Decoding(ProgramTest):
             self.assert_fails(done, f"{self.folder / shorter} ends after 2 lines")
             self.assertEqual(done.stdout.count(b"\n"), 2)
 
+    def test_score_keeps_the_pairs_before_one_that_is_too_long(self) -> None:
+        done = self.run_score(["one", "two", "one " * 2000, "two"], ["eins"] * 4)
+        self.assert_fails(done, "line 3 has")
+        self.assertEqual(done.stdout.count(b"\n"), 2)
+
+    def test_an_int8_model_is_exported_as_it_is(self) -> None:
+        nmt("export", "--model", self.int8, "--output", self.folder / "again")
+        first, again = (each / "model.safetensors" for each in (self.int8, self.folder / "again"))
+        self.assertEqual(first.read_bytes(), again.read_bytes())
+
     def test_bleu_reads_several_references_and_names_an_unequal_one(self) -> None:
         output = ["a b c d", "e f g h"]
         first, second = self.write("first", ["a b c d", "x"]), self.write("second", ["", "e f g h"])

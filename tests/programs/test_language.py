@@ -291,7 +291,7 @@ class Lm(ProgramTest):
         self.assert_fails(self.generate(tokens.parent.name, ""), "not the one")
         integers = self.copy("fnn") / "model.safetensors"
         write_tensors(integers, read_tensors(integers), "I8")
-        self.assert_fails(self.generate(integers.parent.name, ""), "integers")
+        self.assert_fails(self.generate(integers.parent.name, ""), "int8")
 
     def test_never_overwrites_unasked(self) -> None:
         name = self.copy("char").name
