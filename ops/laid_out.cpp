@@ -1,5 +1,7 @@
 #include <weft/core/storage.h>
+#include <weft/ops/create.h>
 #include <weft/ops/laid_out.h>
+#include <weft/ops/reduce.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
@@ -40,6 +42,7 @@ void LaidOut::assign(const Tensor& weight, bool as_int8, const void* rows, const
   Storage& storage = weight.storage();
   storage.laid_out = made;
   storage.before_access = [self = made.get(), plain = storage.block.data()] {
+    if (self->before_use) self->before_use();
     std::call_once(self->made_plain_, [&] {
       kernels().rows({self->panels_, self->panels_.out, nullptr, reinterpret_cast<float*>(plain)});
     });
@@ -59,7 +62,13 @@ const LaidOut* LaidOut::of(const Tensor& weight) {
   const bool is_it = found != nullptr && found->version_ == weight.version() &&
                      weight.rank() == 2 && weight.shape()[0] == found->panels_.out &&
                      weight.shape()[1] == found->panels_.in && weight.is_contiguous();
+  if (is_it && found->before_use) found->before_use();
   return is_it ? found : nullptr;
+}
+
+bool LaidOut::is_finite() const {
+  const Tensor nothing = zeros({panels_.in}, {DType::F32, Device::cpu()});
+  return sum(project(nothing, {}, {})).item<float>() == 0;  // 0 times anything else is NaN
 }
 
 Tensor LaidOut::scales() const { return slice(scales_and_sums_, 0, 0, panels_.out); }

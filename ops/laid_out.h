@@ -22,6 +22,10 @@ class LaidOut {
 
   LaidOut(const Tensor& weight, bool as_int8);
 
+  /// If set, runs before each use.
+  mutable std::function<void()> before_use;
+
+  bool is_finite() const;
   bool is_int8() const { return panels_.int8; }
   /// Of an int8 matrix.
   Tensor scales() const;

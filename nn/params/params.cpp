@@ -10,10 +10,12 @@
 #include <weft/ops/elementwise.h>
 #include <weft/ops/in_place.h>
 #include <weft/ops/laid_out.h>
+#include <weft/ops/reduce.h>
 #include <weft/ops/view.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 
 namespace weft {
 namespace {
@@ -41,6 +43,13 @@ void reconcile(const Tensor& parameter, const Tensor& master) {
         {parameter.dtype(), parameter.numel(), parameter.mutable_bytes(), values});
   }
   master.storage().version = parameter.storage().version = newer;
+}
+
+/// Anything but a matrix may hold an infinity, as a mask does.
+bool can_serve(const Tensor& parameter) {
+  if (const LaidOut* matrix = LaidOut::of(parameter)) return matrix->is_finite();
+  return parameter.numel() == 0 || parameter.device() == Device::meta() ||
+         !std::isnan(max(parameter).item<double>());
 }
 
 /// What opened parameters consult on use. It holds no tensor, so that they can hold it.
@@ -86,15 +95,21 @@ struct Params::State {
     LaidOut::assign(parameter, values, options.serving == Serving::Int8);
   }
 
+  /// If the file has it as int8, and it is to be served so. Returns whether it did.
+  bool read_as_int8(const StoredTensors& file, const std::string& name,
+                    const Tensor& parameter) const {
+    const auto entry = file.entries.find(name);
+    if (entry == file.entries.end() || !entry->second.read_int8 || !laid_out.contains(name) ||
+        options.serving == Serving::F32 || entry->second.shape != parameter.shape())
+      return false;
+    const auto [integers, scales] = entry->second.read_int8();
+    LaidOut::assign(parameter, integers.get(), scales);
+    return true;
+  }
+
   /// False if the file does not have it.
   bool read(const StoredTensors& file, const std::string& name, const Tensor& parameter) const {
-    const auto entry = file.entries.find(name);
-    if (entry != file.entries.end() && entry->second.read_int8 && laid_out.contains(name) &&
-        options.serving != Serving::F32 && entry->second.shape == parameter.shape()) {
-      const auto [integers, scales] = entry->second.read_int8();
-      LaidOut::assign(parameter, integers.get(), scales);
-      return true;
-    }
+    if (read_as_int8(file, name, parameter)) return true;
     const auto values = origin->manifest.read(file, name);
     if (values) set(name, parameter, *values);
     return values.has_value();
@@ -104,10 +119,15 @@ struct Params::State {
   void read_opened(const StoredTensors& file, const std::string& name, const Tensor& parameter) {
     origin->checked = false;
     if (found.contains(name)) return;
-    std::function<void()>& before_access = parameter.storage().before_access;
-    before_access = nullptr;
-    if (read(file, name, parameter)) found.insert(name);
-    if (!before_access) before_access = [origin = origin] { origin->check(); };
+    parameter.storage().before_access = nullptr;
+    if (read(file, name, parameter)) {
+      found.insert(name);
+      WEFT_CHECK(options.serving == Serving::Off || can_serve(parameter),
+                 "{} is damaged: {} holds values that are not finite", file.name, name);
+    }
+    const LaidOut* matrix = LaidOut::of(parameter);
+    (matrix != nullptr ? matrix->before_use : parameter.storage().before_access) =
+        [origin = origin] { origin->check(); };
   }
 };
 
@@ -243,8 +263,11 @@ void load(const Params& params, const std::filesystem::path& path) {
   for (const auto& [name, parameter] : params.named()) {
     if (const auto values = manifest.read(file, name)) updates[name] = *values;
   }
-  for (const auto& [name, values] : updates)
-    params.state_->set(name, params.named().at(name), values);
+  for (const auto& [name, values] : updates) {
+    const Tensor& parameter = params.named().at(name);
+    if (!params.state_->read_as_int8(file, name, parameter))
+      params.state_->set(name, parameter, values);
+  }
 }
 
 }  // namespace weft

@@ -64,10 +64,12 @@ void in_batches(std::vector<Sentence>& sentences, const TranslateOptions& option
   constexpr int64_t usual_length = 64, usual_beam = 8;
   const int64_t rows = options.sampling ? options.n_best : options.beam;
   for (std::span<Sentence*> rest = order; !rest.empty();) {
-    const int64_t weight = std::max(std::ssize(rest[0]->ids), usual_length) *
-                           std::max(rows, usual_beam) / (usual_length * usual_beam);
-    const auto batch =
-        rest.first(std::clamp<int64_t>(options.batch_size / weight, 1, std::ssize(rest)));
+    const double share = static_cast<double>(usual_length * usual_beam) /
+                         static_cast<double>(std::max(std::ssize(rest[0]->ids), usual_length) *
+                                             std::max(rows, usual_beam));
+    const double size = std::clamp(share * static_cast<double>(options.batch_size), 1.0,
+                                   static_cast<double>(rest.size()));
+    const auto batch = rest.first(static_cast<std::size_t>(size));
     rest = rest.subspan(batch.size());
     std::vector<Ids> sources;
     for (const Sentence* sentence : batch) sources.push_back(sentence->ids);

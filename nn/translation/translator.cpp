@@ -14,10 +14,21 @@
 
 namespace weft {
 
+namespace {
+
+/// What those who wait for room in the queue wait on. A request may outlive its Translator.
+struct Door {
+  std::mutex mutex;
+  std::condition_variable room;
+};
+
+}  // namespace
+
 struct Translator::Job {
   using Result = std::vector<Translation>;
 
-  explicit Job(std::vector<std::string> given) : lines(std::move(given)) {}
+  Job(std::vector<std::string> given, const std::function<void()>& on_cancel)
+      : lines(std::move(given)), after_cancel(on_cancel) {}
 
   // Only the first of these calls counts.
   void succeed(Result translations) {
@@ -26,9 +37,13 @@ struct Translator::Job {
   void fail(const std::exception_ptr& error) {
     if (!ended.exchange(true)) promise.set_exception(error);
   }
-  void cancel() { fail(std::make_exception_ptr(Cancelled())); }
+  void cancel() {
+    fail(std::make_exception_ptr(Cancelled()));
+    after_cancel();
+  }
 
   std::vector<std::string> lines;
+  std::function<void()> after_cancel;
   std::atomic<bool> ended = false;
   std::promise<Result> promise;
   std::shared_future<Result> result = promise.get_future();
@@ -62,14 +77,17 @@ class Translator::Workers {
   /// Null if the queue is full, unless it waits.
   std::shared_ptr<Job> add(std::vector<std::string> lines, bool waits) {
     check_lines(lines);
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(door_->mutex);
     const auto has_room = [&] {
       std::erase_if(waiting_, [](const auto& job) { return job->ended.load(); });
       return std::ssize(waiting_) < options_.queue;
     };
-    if (waits) room_.wait(lock, has_room);
+    if (waits) door_->room.wait(lock, has_room);
     if (!has_room()) return nullptr;
-    waiting_.push_back(std::make_shared<Job>(std::move(lines)));
+    waiting_.push_back(std::make_shared<Job>(std::move(lines), [door = door_] {
+      const std::scoped_lock between_checks(door->mutex);
+      door->room.notify_all();
+    }));
     work_.notify_one();
     return waiting_.back();
   }
@@ -91,18 +109,19 @@ class Translator::Workers {
   /// The oldest request, and those behind it that fit its batch. Lines are numbered on from one
   /// batch to the next, so that a repeated request gets new samples.
   Jobs take(const std::stop_token& stop, int64_t& first_line) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(door_->mutex);
     work_.wait(lock, stop, [&] { return !waiting_.empty(); });
     Jobs jobs;
     int64_t lines = 0;
     for (; !waiting_.empty(); waiting_.pop_front()) {
+      if (waiting_.front()->ended) continue;
       const int64_t more = std::ssize(waiting_.front()->lines);
       if (lines > 0 && lines + more > options_.translate.batch_size) break;
       jobs.push_back(waiting_.front());
       lines += more;
     }
     first_line = std::exchange(next_line_, next_line_ + lines);
-    room_.notify_all();
+    door_->room.notify_all();
     return jobs;
   }
 
@@ -116,6 +135,14 @@ class Translator::Workers {
     options.gives_up = [&](std::size_t line) {
       return owners[line]->ended || stop.stop_requested();
     };
+    if (const LogitsHook& hook = options_.translate.hook) {
+      options.hook = [&](const Tensor& logits, std::span<const Prefix> rows) {
+        std::vector<Prefix> by_request(rows.begin(), rows.end());
+        for (Prefix& row : by_request)
+          row.sentence -= std::ranges::find(owners, owners[row.sentence]) - owners.begin();
+        return hook(logits, by_request);
+      };
+    }
     const std::vector<Translation> all = weft::translate(models_, lines, options);
     if (stop.stop_requested()) throw Cancelled();
     auto next = all.begin();
@@ -138,10 +165,11 @@ class Translator::Workers {
 
   TranslationEnsemble models_;
   TranslatorOptions options_;
-  std::mutex mutex_, log_mutex_;
-  std::condition_variable_any work_, room_;
+  std::shared_ptr<Door> door_ = std::make_shared<Door>();  // its mutex guards the next three
+  std::condition_variable_any work_;
   std::deque<std::shared_ptr<Job>> waiting_;
   int64_t next_line_ = options_.translate.first_line;
+  std::mutex log_mutex_;
   std::vector<std::jthread> threads_;  // last, so that they end first
 };
 

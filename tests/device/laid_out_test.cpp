@@ -109,6 +109,10 @@ TEST_CASE("an int8 file gives the same results, and opens for training too") {
   const Tensor x = randn({2, 3, 130});
   CHECK(largest(attention_of(Params::open(path, {.serving = Serving::AsStored}))(x) - first(x)) ==
         0);
+  const Params others({.serving = Serving::AsStored});
+  const MultiheadAttention loaded = attention_of(others);
+  load(others, path);
+  CHECK(largest(loaded(x) - first(x)) == 0);
   for (const Serving serving : {Serving::Off, Serving::F32}) {
     const MultiheadAttention widened = attention_of(Params::open(path, {.serving = serving}));
     CHECK(largest(widened.k_proj.weight - first.k_proj.weight) == 0);
@@ -120,6 +124,21 @@ TEST_CASE("an int8 file gives the same results, and opens for training too") {
   save_safetensors(path, tensors, {}, {"k_proj.weight"});
   check_error([&] { Params::open(path); }, {"int8.safetensors", "k_proj.weight_scales"});
   check_error([] { Params({.dtype = DType::BF16, .serving = Serving::Int8}); }, {"int8", "bf16"});
+}
+
+TEST_CASE("a served file must fit, and hold numbers") {
+  const TempFolder folder;
+  const auto path = folder / "layer.safetensors";
+  for (const Serving serving : {Serving::F32, Serving::Int8}) {
+    const auto use = [&](const Values& weight, const Values& bias, bool has_bias) {
+      save_safetensors(path, {{"weight", f32(weight, {1, 2})}, {"bias", f32(bias, {1})}});
+      Linear{Params::open(path, {.serving = serving}).root(), 2, 1, {has_bias}}(ones({2}));
+    };
+    use({1, 2}, {-inf}, true);
+    check_error([&] { use({1, 2}, {0}, false); }, {"bias is unused"});
+    check_error([&] { use({1, inf}, {0}, true); }, {"layer.safetensors", "weight", "not finite"});
+    check_error([&] { use({1, 2}, {not_a_number}, true); }, {"layer.safetensors", "bias"});
+  }
 }
 
 TEST_SUITE_END();

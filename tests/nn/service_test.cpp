@@ -21,11 +21,12 @@ TranslationModel untrained(Serving serving = Serving::F32) {
 struct Gate {
   std::binary_semaphore entered{0}, opened{0};
   std::atomic<int> steps = 0;
-  std::atomic<std::size_t> most_rows = 0;
+  std::atomic<std::size_t> most_rows = 0, last_place = 0;
 
   TranslatorOptions options(int64_t queue) {
     const auto hook = [this](const Tensor& logits, std::span<const Prefix> rows) {
       most_rows = std::max(most_rows.load(), rows.size());
+      for (const Prefix& row : rows) last_place = std::max(last_place.load(), row.sentence);
       if (steps++ == 0) {
         entered.release();
         opened.acquire();
@@ -84,8 +85,23 @@ TEST_CASE("Translator: the queue is bounded, and requests that wait are searched
   CHECK(second.get().size() == 2);
   CHECK((third && third->get().size() == 1));
   CHECK(gate.most_rows == 3);
+  CHECK(gate.last_place == 1);
   running.cancel();  // too late
   CHECK(running.get().size() == 1);
+}
+
+TEST_CASE("Translator: cancelling a request that waits makes room for the next") {
+  Gate gate;
+  const Translator translator(untrained(), gate.options(1));
+  translator.submit({"a dog"});
+  gate.entered.acquire();
+  const Translator::Request waiting = translator.submit({"a cat"});
+  std::jthread caller([&] { translator.submit({"a man"}); });
+  std::this_thread::yield();
+  waiting.cancel();
+  caller.join();
+  CHECK_FALSE(translator.try_submit({"a ball"}));
+  gate.opened.release();
 }
 
 TEST_CASE("Translator: a cancelled search stops at its next step") {
