@@ -18,7 +18,7 @@ Tensor normalize(std::string_view op, bool centred, const Tensor& x, const Tenso
     }
     const Tensor input = launch::packed(x);
     const Tensor scale = launch::packed(weight);
-    const Tensor y = empty(x.shape(), x.options());
+    Tensor y = empty(x.shape(), x.options());
     const Tensor statistics = empty({rows, 2}, compute_options(x));
     launch::on(y).norm.layer_norm({y.dtype(), centred, rows, width, epsilon, input.bytes(),
                                    scale.bytes(), launch::input(launch::packed(bias)),

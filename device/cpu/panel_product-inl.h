@@ -47,7 +47,7 @@ class BlockProduct {
       // not.
       const int64_t left = rows.end - row;
       const int64_t height = left <= most_rows      ? left
-                             : left < 2 * most_rows ? (left + 1) / 2
+                             : left / 2 < most_rows ? (left + 1) / 2
                                                     : most_rows;
       // The first strips each fetch a panel of the next block.
       ahead_ = panels_ + (is_last || strip >= width / side ? 0 : (width + strip * side) * depth_);
@@ -55,7 +55,7 @@ class BlockProduct {
       multiply<most_rows>(row, height, columns_ == width ? y : Matrix<float>{edge_, width});
       for (int64_t i = 0; columns_ < width && i < height; ++i)
         std::copy_n(edge_ + i * width, columns_, y.row(i));
-      if (args_.activation) activate(y, height);
+      if (args_.activation) activate(*args_.activation, y, height);
       row += height;
     }
   }
@@ -123,8 +123,8 @@ class BlockProduct {
     }
   }
 
-  void activate(Matrix<float> y, int64_t height) const {
-    with_formula<float, Activations>(*args_.activation, [&]<class Formula>(Formula) WEFT_INLINED {
+  void activate(UnaryOp op, Matrix<float> y, int64_t height) const {
+    with_formula<float, Activations>(op, [&]<class Formula>(Formula) WEFT_INLINED {
       for (int64_t i = 0; i < height; ++i) {
         for_lanes<float>(columns_, [&](auto each) WEFT_INLINED {
           each.store(y.row(i), Formula::value(each.load(y.row(i))));

@@ -15,7 +15,7 @@ Tensor embed_at(const Transformer& model, const Tensor& ids, int64_t first_posit
   WEFT_CHECK(end <= config.max_positions, "Transformer: {} positions are more than its {}", end,
              config.max_positions);
   Tensor x = model.embed(ids);
-  if (config.scaled_embeddings) x = std::move(x) * std::sqrt(static_cast<double>(config.width));
+  if (config.scaled_embeddings) x *= std::sqrt(static_cast<double>(config.width));
   if (model.positions.defined()) x += slice(model.positions, 0, first_position, end);
   return dropout(x, config.dropout);
 }

@@ -156,7 +156,7 @@ std::vector<BeamSearch::Candidate> BeamSearch::drawn(const Tensor& log_probabili
           {.seed = options_.seeds.empty() ? prefix.sentence : options_.seeds[prefix.sentence],
            .step = std::ssize(prefix.ids),
            .rank = draw});
-      const auto token = sample(own, *options_.sampling).item<int64_t>();
+      const auto token = sample(own, options_.sampling.value_or(SamplingOptions())).item<int64_t>();
       candidates.push_back({prefix.log_probability + values[token], row, token, draw});
     }
   }

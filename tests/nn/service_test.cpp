@@ -119,7 +119,8 @@ TEST_CASE("Translator: a cancelled search stops at its next step") {
 TEST_CASE("Translator: no request is left waiting when it goes") {
   std::vector<Translator::Request> requests;
   {
-    const Translator translator(untrained(), {.translate = {.batch_size = 1}, .log = [](auto) {}});
+    const Translator translator(untrained(),
+                                {.translate = {.batch_size = 1}, .log = [](const auto&) {}});
     for (int i = 0; i < 20; ++i) requests.push_back(translator.submit(Lines(50, "a dog runs")));
   }
   for (const Translator::Request& request : requests) CHECK(request.wait_for(0));
@@ -132,7 +133,8 @@ TEST_CASE("Translator: errors reach the caller, and it goes on") {
     if (fails.exchange(false)) throw Error("from the hook");
     return logits;
   };
-  const Translator translator(untrained(), {.translate = {.hook = hook}, .log = [](auto) {}});
+  const Translator translator(untrained(),
+                              {.translate = {.hook = hook}, .log = [](const auto&) {}});
   check_error([&] { translator.submit({"a dog", "caf\xE9"}); }, {"line 2", "UTF-8"});
   check_error([&] { translator.translate({"a dog"}); }, {"from the hook"});
   CHECK_FALSE(translator.translate({"a dog"}).at(0).text.empty());

@@ -43,12 +43,13 @@ TEST_CASE("a SlotCache attends as a cache that copies does, however its rows are
                                             {DType::F32, 2, 32},
                                             {DType::F64, 1, 5},
                                             {DType::BF16, 2, 12}}) {
+    const int64_t width = int64_t{heads} * depth;
     int64_t rows = 2;
     SlotTable table(rows, default_device());
     SlotCache slots;
     KeyValueCache copied;
     for (int step = 0; step < 36; ++step) {
-      const Tensors qkv = split(randn({rows, 1, 3 * heads * depth}, {dtype}), heads * depth, 2);
+      const Tensors qkv = split(randn({rows, 1, 3 * width}, {dtype}), width, 2);
       table.extend();
       slots.store(table, qkv[1], qkv[2]);
       const auto [keys, values] =

@@ -16,6 +16,8 @@ BINARY = ["add", "sub", "mul", "div", "floor_divide", "mod", "pow", "minimum", "
 BINARY += ["eq", "ne", "lt", "le", "gt", "ge", "logical_and", "logical_or"]
 
 TWINS = {
+    # In f32 with AVX-512, PyTorch makes NaN of infinity.
+    "gelu": lambda x: F.gelu(x.double()).to(x.dtype),
     "gelu_tanh": partial(F.gelu, approximate="tanh"),
     "floor_divide": lambda a, b: (a // b).detach(),  # PyTorch has no gradient for it
     "mod": torch.remainder,
