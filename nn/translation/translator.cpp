@@ -1,3 +1,4 @@
+#include <omp.h>
 #include <weft/core/check.h>
 #include <weft/core/log.h>
 #include <weft/core/memory_pool.h>
@@ -63,6 +64,9 @@ class Translator::Workers {
     const UseThreads checked(options.threads);
     const int threads =
         options.threads > 0 ? options.threads : std::max(num_threads() / options.workers, 1);
+    // Loading left this thread an idle team. GNU OpenMP counts it against the cores, and would then
+    // have a worker's threads sleep between ops, which is five times slower.
+    if (threads > 1) omp_pause_resource_all(omp_pause_soft);
     for (int i = 0; i < options.workers; ++i)
       threads_.emplace_back([this, threads](const std::stop_token& stop) { work(threads, stop); });
   }
