@@ -9,6 +9,8 @@
 #include <hwy/highway.h>
 #include <weft/device/formulas/prelude.h>
 
+#include <algorithm>
+
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
@@ -95,7 +97,12 @@ HWY_INLINE Vec<T> sum_of_lanes(Vec<T> x) {
 /// In every lane.
 template <class T>
 HWY_INLINE Vec<T> max_of_lanes(Vec<T> x) {
+#if HWY_TARGET == HWY_EMU128
+  // Highway's starts from the least finite number there, which is more than -inf.
+  return hn::Set(hn::ScalableTag<T>(), *std::max_element(x.raw.raw, x.raw.raw + Vec<T>::lanes));
+#else
   return hn::MaxOfLanes(hn::ScalableTag<T>(), x.raw);
+#endif
 }
 
 }  // namespace weft::cpu::HWY_NAMESPACE

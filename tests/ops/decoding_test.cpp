@@ -33,6 +33,8 @@ TEST_CASE("top_log_softmax gives NaN for a row that holds one, wherever that is"
     }
   }
   check_close(top_log_softmax(full({1, 40}, -inf), 2).values, {-inf, -inf});
+  check_close(max(full({2, 40}, -inf), 1), {-inf, -inf});
+  check_close(argmin(full({2, 40}, inf), 1), {0, 0});
   check_error([] { top_log_softmax(zeros({2, 3}), 4); }, {"top_log_softmax", "4", "[2, 3]"});
 }
 
