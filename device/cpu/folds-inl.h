@@ -19,12 +19,12 @@ HWY_INLINE Vec<T> fold_lanes(Vec<T> x) {
 }
 
 /// In several chains, so that none waits for its last merge.
-template <class Fold, class T>
-HWY_INLINE T fold_run(const T* x, int64_t count) {
+template <class Fold, class S, class T = Computed<S>>
+HWY_INLINE T fold_run(const S* x, int64_t count) {
   using V = Vec<T>;
   if (count < V::lanes) {  // too few to pay for a fold across lanes
     V total(Fold::identity);
-    for (int64_t i = 0; i < count; ++i) total = Fold::merge(total, Fold::term(V(x[i])));
+    for (int64_t i = 0; i < count; ++i) total = Fold::merge(total, Fold::term(V(T(x[i]))));
     return first_lane(total);
   }
   constexpr int chains = 4;
@@ -42,8 +42,8 @@ HWY_INLINE T fold_run(const T* x, int64_t count) {
 }
 
 /// Folds `count` rows of `width` elements, `stride` apart, in order.
-template <class Fold, class T>
-void fold_rows(const T* rows, int64_t count, int64_t stride, int64_t width, Output to) {
+template <class Fold, class S, class T = Computed<S>>
+void fold_rows(const S* rows, int64_t count, int64_t stride, int64_t width, Output to) {
   // A few rows at a time, so that the chip can follow each one, and rounding stays small.
   constexpr int64_t block = 8;
   T* result = as<T>(to.data);

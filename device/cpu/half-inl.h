@@ -13,6 +13,7 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
 template <class T>
+  requires std::is_arithmetic_v<T>
 HWY_INLINE Vec<T> load_vector(const T* from) {
   return hn::LoadU(hn::ScalableTag<T>(), from);
 }
@@ -22,50 +23,65 @@ HWY_INLINE void store_vector(T* to, Vec<T> value) {
   hn::StoreU(value.raw, hn::ScalableTag<T>(), to);
 }
 
-HWY_INLINE Floats load_vector(const BFloat16* from) {
-  const hn::Rebind<std::uint16_t, Floats::Tag> narrow;
+/// The bits of as many 16-bit numbers as Floats has lanes.
+using NarrowTag = hn::Rebind<std::uint16_t, Floats::Tag>;
+using NarrowBits = hn::Vec<NarrowTag>;
+
+HWY_INLINE Floats widened(BFloat16 /*type*/, NarrowBits bits) {
   const hn::Rebind<std::uint32_t, Floats::Tag> wide;
-  const auto bits = hn::PromoteTo(wide, hn::LoadU(narrow, &from->bits));
-  return hn::BitCast(Floats::Tag(), hn::ShiftLeft<16>(bits));
+  return hn::BitCast(Floats::Tag(), hn::ShiftLeft<16>(hn::PromoteTo(wide, bits)));
 }
 
 // Highway 1.0's own demotion truncates.
-HWY_INLINE void store_vector(BFloat16* to, Floats value) {
-  const hn::Rebind<std::uint16_t, Floats::Tag> narrow;
+HWY_INLINE NarrowBits narrowed(BFloat16 /*type*/, Floats value) {
   const hn::Rebind<std::uint32_t, Floats::Tag> wide;
   const Floats with_plain_nan = select(is_nan(value), Floats(NAN), value);
   const auto bits = hn::BitCast(wide, with_plain_nan.raw);
   const auto half_step =
       hn::Add(hn::Set(wide, 0x7FFF), hn::And(hn::ShiftRight<16>(bits), hn::Set(wide, 1)));
-  const auto rounded = hn::ShiftRight<16>(hn::Add(bits, half_step));
-  hn::StoreU(hn::TruncateTo(narrow, rounded), narrow, &to->bits);
+  return hn::TruncateTo(NarrowTag(), hn::ShiftRight<16>(hn::Add(bits, half_step)));
 }
 
 // Without F16C, Highway 1.0's emulation knows no infinity or NaN.
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-HWY_INLINE Floats load_vector(const Half* from) {
-  const hn::Rebind<hwy::float16_t, Floats::Tag> narrow;
-  return hn::PromoteTo(Floats::Tag(),
-                       hn::LoadU(narrow, reinterpret_cast<const hwy::float16_t*>(from)));
+using HalfTag = hn::Rebind<hwy::float16_t, Floats::Tag>;
+
+HWY_INLINE Floats widened(Half /*type*/, NarrowBits bits) {
+  return hn::PromoteTo(Floats::Tag(), hn::BitCast(HalfTag(), bits));
 }
 
-HWY_INLINE void store_vector(Half* to, Floats value) {
-  const hn::Rebind<hwy::float16_t, Floats::Tag> narrow;
-  hn::StoreU(hn::DemoteTo(narrow, value.raw), narrow, reinterpret_cast<hwy::float16_t*>(to));
+HWY_INLINE NarrowBits narrowed(Half /*type*/, Floats value) {
+  return hn::BitCast(NarrowTag(), hn::DemoteTo(HalfTag(), value.raw));
 }
 #else
-HWY_INLINE Floats load_vector(const Half* from) {
+HWY_INLINE Floats widened(Half /*type*/, NarrowBits bits) {
+  std::uint16_t halves[Floats::lanes];
   float values[Floats::lanes];
-  for (std::int64_t i = 0; i < Floats::lanes; ++i) values[i] = from[i];
+  hn::StoreU(bits, NarrowTag(), halves);
+  for (std::int64_t i = 0; i < Floats::lanes; ++i) values[i] = std::bit_cast<Half>(halves[i]);
   return load_vector(values);
 }
 
-HWY_INLINE void store_vector(Half* to, Floats value) {
+HWY_INLINE NarrowBits narrowed(Half /*type*/, Floats value) {
+  std::uint16_t halves[Floats::lanes];
   float values[Floats::lanes];
   store_vector(values, value);
-  for (std::int64_t i = 0; i < Floats::lanes; ++i) to[i] = Half(values[i]);
+  for (std::int64_t i = 0; i < Floats::lanes; ++i) halves[i] = Half(values[i]).bits;
+  return hn::LoadU(NarrowTag(), halves);
 }
 #endif
+
+template <class S>
+  requires std::is_class_v<S>
+HWY_INLINE Floats load_vector(const S* from) {
+  return widened(S(), hn::LoadU(NarrowTag(), &from->bits));
+}
+
+template <class S>
+  requires std::is_class_v<S>
+HWY_INLINE void store_vector(S* to, Floats value) {
+  hn::StoreU(narrowed(S(), value), NarrowTag(), &to->bits);
+}
 
 }  // namespace weft::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -4,6 +4,8 @@
 
 #include <weft/device/cpu/panel_product-inl.h>
 
+#include <cstring>
+
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
@@ -110,9 +112,9 @@ void rows(const PanelRowsArgs& args) {
 /// One thread's share of a product. It rounds its own rows of x, which are then in its cache.
 template <class Arithmetic>
 void multiply_part(const PanelProductArgs& args, Range rows, Range blocks) {
-  if constexpr (std::is_same_v<Arithmetic, FloatWords>) {
+  if constexpr (std::is_same_v<Arithmetic, Reals<float>>) {
     for (int64_t block = blocks.begin; block < blocks.end; ++block)
-      BlockProduct<FloatWords>(args, args.x, nullptr, block).run(rows);
+      BlockProduct<Reals<float>>(args, args.x, nullptr, block).run(rows);
   } else {
     const int64_t in = args.weight.in;
     const int64_t depth = args.weight.depth();
@@ -156,7 +158,7 @@ void multiply(const PanelProductArgs& args) {
   const int64_t parts =
       parts_for(args.weight.blocks() * args.count, (block_cost + args.count - 1) / args.count);
   const int64_t ranges = row_ranges(args, parts);
-  const auto run = !args.weight.int8            ? multiply_part<FloatWords>
+  const auto run = !args.weight.int8            ? multiply_part<Reals<float>>
                    : FusedBytes::is_available() ? multiply_part<FusedBytes>
                                                 : multiply_part<Bytes>;
   for_each_part(parts, [&](int64_t part) {

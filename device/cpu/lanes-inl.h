@@ -60,11 +60,17 @@ struct PartialLanes {
 
   template <class S>
   static constexpr bool can_mask = std::is_same_v<S, T> && !HWY_MEM_OPS_MIGHT_FAULT;
+  /// Only AVX-512 has masks for 16 bits.
+  template <class S>
+  static constexpr bool can_mask_bits = std::is_class_v<S> && can_mask<T> && is_avx512;
 
   template <class S>
   HWY_INLINE Vec<T> load(const S* array) const {
     if constexpr (can_mask<S>) {
       return hn::MaskedLoad(used(), hn::ScalableTag<T>(), array + at);
+    } else if constexpr (can_mask_bits<S>) {
+      const hn::Rebind<std::uint16_t, hn::ScalableTag<T>> tag;
+      return widened(S(), hn::MaskedLoad(hn::FirstN(tag, count), tag, &array[at].bits));
     } else {
       S staged[Vec<T>::lanes] = {};
       copy(array + at, staged);
@@ -76,6 +82,9 @@ struct PartialLanes {
   HWY_INLINE void store(S* array, Vec<T> value) const {
     if constexpr (can_mask<S>) {
       hn::BlendedStore(value.raw, used(), hn::ScalableTag<T>(), array + at);
+    } else if constexpr (can_mask_bits<S>) {
+      const hn::Rebind<std::uint16_t, hn::ScalableTag<T>> tag;
+      hn::BlendedStore(narrowed(S(), value), hn::FirstN(tag, count), tag, &array[at].bits);
     } else {
       S staged[Vec<T>::lanes];
       store_vector(staged, value);
@@ -102,10 +111,10 @@ HWY_INLINE void for_lanes(std::int64_t count, const Body& body) {
 }
 
 /// Elements `step` apart; a step of 0 repeats one.
-template <class T, class Lanes>
-HWY_INLINE Vec<T> load_strided(Lanes lanes, const T* array, std::int64_t step) {
+template <class S, class T, template <class> class Lanes>
+HWY_INLINE Vec<T> load_strided(Lanes<T> lanes, const S* array, std::int64_t step) {
   if (step == 1) return lanes.load(array);
-  if (step == 0) return Vec<T>(*array);
+  if (step == 0) return Vec<T>(T(*array));
   T staged[Vec<T>::lanes] = {};
   for (std::int64_t i = 0; i < lanes.count; ++i) staged[i] = array[(lanes.at + i) * step];
   return WholeLanes<T>{0}.load(staged);

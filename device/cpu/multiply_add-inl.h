@@ -1,4 +1,4 @@
-// The ways to add up products of 32-bit words, each an f32 or four bytes.
+// The ways to add up products of words, each of which holds one number, two bf16 or four bytes.
 #if defined(WEFT_MULTIPLY_ADD_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef WEFT_MULTIPLY_ADD_INL
 #undef WEFT_MULTIPLY_ADD_INL
@@ -11,8 +11,12 @@
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-struct FloatWords {
-  using Word = float;
+inline constexpr bool has_32_registers = is_avx512 || !HWY_ARCH_X86;
+
+template <class T>
+struct Reals {
+  using Word = T;
+  static constexpr int64_t per_word = 1;
   /// How many rows of sums leave just enough registers for the factors.
   static constexpr int most_rows = 6;
 
@@ -20,6 +24,21 @@ struct FloatWords {
     return fma(x, weights, sums);
   }
 };
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3
+/// Two bf16 in the place of an f32, and sums in f32. Only some chips with AVX-512 can do this.
+struct BFloat16Pairs {
+  using Word = float;
+  static constexpr int64_t per_word = 2;
+
+  static bool is_available() { return __builtin_cpu_supports("avx512bf16") != 0; }
+  static HWY_INLINE Vec<Word> add(Vec<Word> sums, Vec<Word> x, Vec<Word> weights) {
+    __m512 total = sums.raw.raw;
+    asm("vdpbf16ps %2, %1, %0" : "+v"(total) : "v"(x.raw.raw), "v"(weights.raw.raw));
+    return decltype(sums.raw){total};
+  }
+};
+#endif
 
 /// The bytes of x are from 0 to `most`, and those of the weights from -127 to 127.
 struct Bytes {

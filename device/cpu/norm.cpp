@@ -8,17 +8,17 @@ HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class T>
+template <class T, class S>
 void layer_norm(const LayerNormArgs& args) {
   using V = Vec<T>;
   parallel_for(args.rows, 2 * args.width, [&](Range rows) {
     const int64_t width = args.width;
     const V share(1.0 / static_cast<double>(width));
-    const T* weight = as<T>(args.weight);
-    const T* bias = as<T>(args.bias);
+    const S* weight = as<S>(args.weight);
+    const S* bias = as<S>(args.bias);
     for (int64_t row = rows.begin; row < rows.end; ++row) {
-      const T* x = as<T>(args.x, row * width);
-      T* y = as<T>(args.y, row * width);
+      const S* x = as<S>(args.x, row * width);
+      S* y = as<S>(args.y, row * width);
       const auto element = [&](auto lanes) WEFT_INLINED { return lanes.load(x); };
       const V mean = args.centred ? share * sum_over<T, 4>(width, element) : V(0);
       const V variance = share * sum_over<T, 4>(width, [&](auto lanes) WEFT_INLINED {
@@ -38,13 +38,13 @@ void layer_norm(const LayerNormArgs& args) {
 }
 
 /// Writes the row's dx, and adds its share to `dweight` and `dbias`.
-template <class T>
+template <class T, class S>
 HWY_INLINE void backward_row(const LayerNormBackwardArgs& args, int64_t row, T* dweight, T* dbias) {
   using V = Vec<T>;
   const int64_t width = args.width;
-  const T* x = as<T>(args.x, row * width);
-  const T* dy = as<T>(args.dy, row * width);
-  const T* weight = as<T>(args.weight);
+  const S* x = as<S>(args.x, row * width);
+  const S* dy = as<S>(args.dy, row * width);
+  const S* weight = as<S>(args.weight);
   const V mean(as<T>(args.statistics)[2 * row]);
   const V inverse_std(as<T>(args.statistics)[2 * row + 1]);
 
@@ -64,7 +64,7 @@ HWY_INLINE void backward_row(const LayerNormBackwardArgs& args, int64_t row, T* 
   const V share(1.0 / static_cast<double>(width));
   const V mean_dn = args.centred ? share * sum_of_lanes(sum_dn) : V(0);
   const V mean_dn_n = share * sum_of_lanes(sum_dn_n);
-  T* dx = as<T>(args.dx.data, row * width);
+  S* dx = as<S>(args.dx.data, row * width);
   const bool accumulate = args.dx.accumulate;
   for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
     const V n = normalized(lanes.load(x), mean, inverse_std);
@@ -74,7 +74,7 @@ HWY_INLINE void backward_row(const LayerNormBackwardArgs& args, int64_t row, T* 
   });
 }
 
-template <class T>
+template <class T, class S>
 void layer_norm_backward(const LayerNormBackwardArgs& args) {
   const int64_t width = args.width;
   const int64_t parts = parts_for(args.rows, 4 * width);
@@ -85,7 +85,7 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
     std::fill_n(sums, 2 * width, T(0));
     const Range rows = split(args.rows, parts, part);
     for (int64_t row = rows.begin; row < rows.end; ++row)
-      backward_row(args, row, sums, sums + width);
+      backward_row<T, S>(args, row, sums, sums + width);
   });
   for_each_part(1, [&](int64_t) {
     if (args.dweight.data) sum_rows(partial.data(), parts, stride, width, args.dweight);
@@ -94,7 +94,7 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
 }
 
 NormKernels table() {
-  return {WEFT_WIDENED_KERNEL(layer_norm), WEFT_WIDENED_KERNEL(layer_norm_backward)};
+  return {WEFT_STORED_KERNEL(layer_norm), WEFT_STORED_KERNEL(layer_norm_backward)};
 }
 
 }  // namespace

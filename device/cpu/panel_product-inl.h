@@ -70,7 +70,7 @@ class BlockProduct {
     }
     constexpr int for_latency = Rows <= 2 ? 8 / Rows : 1;
     constexpr int vectors =
-        std::min<int>(width / lanes, std::max(TileProduct<float>::widest, for_latency));
+        std::min<int>(width / lanes, std::max(has_32_registers ? 4 : 2, for_latency));
     for (int64_t column = 0; column < columns_; column += vectors * lanes)
       tile<Rows, vectors>(row, column, y);
   }

@@ -6,10 +6,15 @@
 
 namespace weft::cpu {
 
+inline constexpr int64_t cache_line = 64;
+
+constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 struct Range {
   int64_t begin, end;
 
   int64_t size() const { return end - begin; }
+  Range operator+(int64_t shift) const { return {begin + shift, end + shift}; }
 };
 
 /// The `part`th of `parts` near-equal pieces of [0, count), cut at multiples of `unit`.

@@ -56,14 +56,14 @@ void normal(const DrawArgs& args) {
   });
 }
 
-template <class T>
+template <class T, class S>
 void dropout(const DropoutArgs& args) {
   using V = Vec<T>;
   const double kept_scale = 1 / (1 - args.probability);
   for_each_tile<T>(args.count, args.stream, [&](int64_t first, int64_t length, const T* drawn) {
-    const T* x = as<T>(args.x, first);
-    const T* residual = args.residual != nullptr ? as<T>(args.residual, first) : nullptr;
-    T* y = as<T>(args.y, first);
+    const S* x = as<S>(args.x, first);
+    const S* residual = args.residual != nullptr ? as<S>(args.residual, first) : nullptr;
+    S* y = as<S>(args.y, first);
     const V probability(args.probability);
     const V scale(kept_scale);
     for_lanes<T>(length, [&](auto lanes) WEFT_INLINED {
@@ -74,7 +74,7 @@ void dropout(const DropoutArgs& args) {
 }
 
 RandomKernels table() {
-  return {WEFT_KERNEL(uniform), WEFT_KERNEL(normal), WEFT_WIDENED_KERNEL(dropout)};
+  return {WEFT_KERNEL(uniform), WEFT_KERNEL(normal), WEFT_STORED_KERNEL(dropout)};
 }
 
 }  // namespace

@@ -12,8 +12,8 @@ namespace {
 constexpr int64_t cut_unit = 16;
 
 /// Folds `count` rows of `width` elements, `step` apart.
-template <class Fold, class T>
-void fold_block(const T* x, int64_t count, int64_t step, int64_t width, Output to) {
+template <class Fold, class S, class T = Computed<S>>
+void fold_block(const S* x, int64_t count, int64_t step, int64_t width, Output to) {
   // By halves, so that rounding error grows with the logarithm of the count.
   if (const int64_t most_in_one_go = width == 1 ? 256 * Vec<T>::lanes : 512;
       count > most_in_one_go) {
@@ -29,12 +29,12 @@ void fold_block(const T* x, int64_t count, int64_t step, int64_t width, Output t
   *as<T>(to.data) = fold_run<Fold>(x, count) + (to.accumulate ? *as<T>(to.data) : 0);
 }
 
-template <class Fold, class T>
+template <class Fold, class T, class S>
 void fold_with(const FoldArgs& args) {
   const int64_t count = args.count;
   const int64_t step = args.count_step;
   const int64_t inner = args.inner;
-  const auto block = [&](int64_t index) { return as<T>(args.x, index * args.outer_step); };
+  const auto block = [&](int64_t index) { return as<S>(args.x, index * args.outer_step); };
   const auto result = [&](int64_t index, int64_t column = 0) {
     return Output{as<T>(args.result.data, index * inner + column), args.result.accumulate};
   };
@@ -65,9 +65,9 @@ void fold_with(const FoldArgs& args) {
   }
 }
 
-template <class T>
+template <class T, class S>
 void fold(const FoldArgs& args) {
-  with_fold(args.fold, [&]<class Fold>(Fold) { fold_with<Fold, T>(args); });
+  with_fold(args.fold, [&]<class Fold>(Fold) { fold_with<Fold, T, S>(args); });
 }
 
 /// Scans up to `Most` lines that lie `gap` apart, side by side, since each is a chain of additions.
@@ -109,7 +109,7 @@ void cumsum(const ScanArgs& args) {
   });
 }
 
-ReduceKernels table() { return {WEFT_WIDENED_KERNEL(fold), WEFT_NUMBER_KERNEL(cumsum)}; }
+ReduceKernels table() { return {WEFT_STORED_KERNEL(fold), WEFT_NUMBER_KERNEL(cumsum)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

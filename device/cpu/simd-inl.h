@@ -11,17 +11,19 @@
 #include <weft/device/cpu/lanes-inl.h>
 #include <weft/device/cpu/parallel.h>
 #include <weft/device/cpu/scratch.h>
-#include <weft/device/cpu/widening.h>
 #include <weft/device/faults.h>
+
+#include <utility>
 
 /// The table entry for a kernel template, whose parameter is the type that it computes in.
 #define WEFT_KERNEL(kernel) \
   [](const auto& args) { args.dtype == DType::F64 ? kernel<double>(args) : kernel<float>(args); }
 
-/// The same, for one that cannot itself read and write f16 and bf16.
-#define WEFT_WIDENED_KERNEL(kernel)                                                  \
-  [](const auto& args) {                                                             \
-    is_narrow(args.dtype) ? in_f32(args, kernel<float>) : WEFT_KERNEL(kernel)(args); \
+/// The same, for one whose second parameter is the type that stores its operands.
+#define WEFT_STORED_KERNEL(kernel)                                                \
+  [](const auto& args) {                                                          \
+    if (args.dtype == DType::F64) return kernel<double, double>(args);            \
+    with_storage<float>(args.dtype, [&]<class S>(S) { kernel<float, S>(args); }); \
   }
 
 /// The same, for one that takes a compute dtype or i64.
@@ -43,6 +45,10 @@ namespace weft::cpu::HWY_NAMESPACE {
 #undef WEFT_FORMULA
 #define WEFT_FORMULA HWY_INLINE
 #include <weft/device/formulas/all-inl.h>
+
+/// The type in which those that S stores are computed.
+template <class S>
+using Computed = std::conditional_t<std::is_class_v<S>, float, S>;
 
 /// Calls `function(S{})` with the type that stores a dtype which is computed as T.
 template <class T, class Function>

@@ -6,6 +6,7 @@
 #define WEFT_TILE_PRODUCT_INL
 #endif
 
+#include <weft/device/cpu/multiply_add-inl.h>
 #include <weft/device/cpu/transpose-inl.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -26,74 +27,110 @@ struct Matrix {
   HWY_INLINE operator Matrix<const T>() const { return {data, row_step, column_step}; }
 };
 
-/// c[m, n] = a[m, k] b[k, n], or c += a b. The rows of b and c are contiguous.
-template <class T>
+/// c[m, n] = a[m, k] b[k, n], or c += a b. The rows of c are contiguous. Those of b are too, or
+/// else come a vector at a time, with `lanes` column steps from one to the next.
+template <class T, class Arithmetic = Reals<T>>
 struct TileProduct {
-  /// Six rows of this many sums leave just enough registers for the factors.
-  static constexpr int widest = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 2 : 4;
+  /// So many rows and vectors of sums leave just enough registers for the factors.
+  static constexpr int tallest = has_32_registers ? 8 : 6, widest = has_32_registers ? 3 : 2;
+  static constexpr int64_t lanes = Vec<T>::lanes;
 
   int64_t m, n, k;
   Matrix<const T> a, b;
   Matrix<T> c;
   bool accumulate = false;
+  const T* bias = nullptr;  ///< if given, is added to each row
 
-  HWY_NOINLINE void run() const { columns<widest>(0); }
+  /// How many of the columns that are left to take at once. A lone vector is slow, so is put off.
+  static HWY_INLINE int64_t next_width(int64_t left) {
+    const bool leaves_one = widest > 2 && ceil_div(left, lanes) == widest + 1;
+    return std::min(left, (leaves_one ? widest - 1 : widest) * lanes);
+  }
+
+  HWY_NOINLINE void run() const {
+    for (int64_t at = 0, width = 0; at < n; at += width)
+      columns<widest>(at, width = next_width(n - at));
+  }
 
   template <int Vectors>
-  HWY_INLINE void columns(int64_t at) const {
-    constexpr int64_t width = Vectors * Vec<T>::lanes;
-    if constexpr (Vectors == 1) {
-      for_lanes<T>(at, n, [&](auto lanes) WEFT_INLINED { this->rows<8, 1>(lanes); });
-    } else {
-      for (; at + width <= n; at += width) rows<6, Vectors>(WholeLanes<T>{at});
-      columns<Vectors / 2>(at);
+  HWY_INLINE void columns(int64_t at, int64_t width) const {
+    const int64_t in_last = width - (Vectors - 1) * lanes;
+    if constexpr (Vectors > 1) {
+      if (in_last <= 0) return columns<Vectors - 1>(at, width);
     }
+    constexpr int height = Vectors == 1 ? 8 : tallest;
+    in_last == lanes ? rows<height, Vectors>(at, WholeLanes<T>{0})
+                     : rows<height, Vectors>(at, PartialLanes<T>{0, in_last});
   }
 
   template <int Rows, int Vectors, class Lanes>
-  HWY_INLINE void rows(Lanes lanes, int64_t row = 0) const {
+  HWY_INLINE void rows(int64_t at, Lanes last, int64_t row = 0) const {
     // Two blocks of 4 hide the latency of a sum, and one of 2 would not.
     for (; row + Rows <= m && (Rows != 6 || m - row != 8); row += Rows)
-      block<Rows, Vectors>(lanes, row);
-    if constexpr (Rows > 1) rows<Rows == 6 ? 4 : Rows / 2, Vectors>(lanes, row);
+      block<Rows, Vectors>(row, at, last);
+    if constexpr (Rows > 1) rows<Rows == 6 ? 4 : Rows / 2, Vectors>(at, last, row);
   }
 
-  /// Rows x Vectors sums, held in registers.
+  /// Rows x Vectors sums, held in registers. `last` covers the last vector of a row.
   template <int Rows, int Vectors, class Lanes>
-  HWY_NOINLINE void block(Lanes lanes, int64_t row) const {
-    constexpr int64_t width = Vec<T>::lanes;
+  HWY_NOINLINE void block(int64_t row, int64_t at, Lanes last) const {
+    const Matrix<T> to = c.from_row(row).from_column(at);
+    for (int i = 0; i < Rows; ++i) {
+      for (int64_t j = 0; j < Vectors * lanes; j += cache_line / sizeof(T))
+        __builtin_prefetch(to.row(i) + j, 1);
+    }
+    const auto load = [&](const T* vector, int j) WEFT_INLINED {
+      return j + 1 < Vectors ? load_vector(vector) : last.load(vector);
+    };
     Vec<T> sums[Rows][Vectors];
-    const T* left = a.row(row);
-    const T* right = b.data;
     HWY_UNROLL(4)
+    for (int j = 0; j < Vectors; ++j) {
+      const Vec<T> start = bias != nullptr ? load(bias + at + j * lanes, j) : Vec<T>();
+      HWY_UNROLL(8)
+      for (int i = 0; i < Rows; ++i) sums[i][j] = start;
+    }
+    const T* left = a.row(row);
+    const T* right = b.from_column(at).data;
+    HWY_UNROLL(2)
     for (int64_t inner = k; inner > 0; --inner, left += a.column_step, right += b.row_step) {
       Vec<T> line[Vectors];
       HWY_UNROLL(4)
-      for (int j = 0; j < Vectors; ++j) line[j] = lanes.load(right + j * width);
+      for (int j = 0; j < Vectors; ++j) line[j] = load(right + j * lanes * b.column_step, j);
       HWY_UNROLL(8)
       for (int i = 0; i < Rows; ++i) {
-        const Vec<T> factor(left[i * a.row_step]);
+        const Vec<T> factor = hn::Set(typename Vec<T>::Tag(), left[i * a.row_step]);
         HWY_UNROLL(4)
-        for (int j = 0; j < Vectors; ++j) sums[i][j] = fma(factor, line[j], sums[i][j]);
+        for (int j = 0; j < Vectors; ++j) sums[i][j] = Arithmetic::add(sums[i][j], factor, line[j]);
       }
     }
-    const Matrix<T> to = c.from_row(row);
     const bool adds = accumulate;
     HWY_UNROLL(8)
     for (int i = 0; i < Rows; ++i) {
       HWY_UNROLL(4)
-      for (int j = 0; j < Vectors; ++j)
-        store_or_add(lanes, to.row(i) + j * width, sums[i][j], adds);
+      for (int j = 0; j + 1 < Vectors; ++j)
+        store_or_add(WholeLanes<T>{j * lanes}, to.row(i), sums[i][j], adds);
+      store_or_add(last, to.row(i) + (Vectors - 1) * lanes, sums[i][Vectors - 1], adds);
     }
   }
 };
 
+/// Between f32 and a 16-bit type. The rows of both are contiguous.
+template <class From, class To>
+void convert_matrix(int64_t rows, int64_t columns, Matrix<From> from, Matrix<To> to) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for_lanes<float>(columns, [&](auto lanes) WEFT_INLINED {
+      lanes.store(to.row(row), lanes.load(from.row(row)));
+    });
+  }
+}
+
 /// to[column][row] = from[row][column]. The rows of both are contiguous.
 template <class T>
 void transpose_matrix(int64_t rows, int64_t columns, Matrix<const T> from, Matrix<T> to) {
-  for (int64_t column = 0; column < columns; column += square_side) {
-    transpose_strip(from.data + column, from.row_step, to.row(column), to.row_step, rows,
-                    std::min(square_side, columns - column));
+  const int64_t width = std::min(square_side, columns);
+  for (int64_t next = 0; next < columns; next += square_side) {
+    const int64_t column = std::min(next, columns - width);  // the last strip overlaps
+    transpose_strip(from.data + column, from.row_step, to.row(column), to.row_step, rows, width);
   }
 }
 

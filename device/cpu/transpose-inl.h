@@ -7,48 +7,62 @@
 
 #include <weft/device/cpu/simd-inl.h>
 
-#include <cstring>
+#include <bit>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
-/// With whole vectors, where the compiler would choose narrow ones.
-template <int64_t Count, class T>
-HWY_INLINE void copy_fixed(const T* from, T* to) {
-  constexpr int64_t whole = Count / Vec<T>::lanes * Vec<T>::lanes;
-  for (int64_t at = 0; at < whole; at += Vec<T>::lanes)
-    store_vector(to + at, load_vector(from + at));
-  std::memcpy(to + whole, from + whole, (Count - whole) * sizeof(T));
-}
-
 /// Squares of this side are read and written as whole cache lines.
 inline constexpr int64_t square_side = 16;
 
+/// Transposes as many rows and columns as a vector has lanes, in registers.
+template <class T>
+HWY_INLINE void transpose_vectors(const T* from, int64_t from_step, T* to, int64_t to_step) {
+  constexpr int side = Vec<T>::lanes;
+  Vec<T> square[side];
+  HWY_UNROLL(16)
+  for (int i = 0; i < side; ++i) square[i] = load_vector(from + i * from_step);
+#if HWY_TARGET != HWY_SCALAR
+  // Parting the even elements from the odd ones log2(side) times transposes a square.
+  HWY_UNROLL(4)
+  for (int pass = 0; pass < std::countr_zero(unsigned{side}); ++pass) {
+    Vec<T> parted[side];
+    HWY_UNROLL(8)
+    for (int i = 0; i < side / 2; ++i) {
+      const auto low = square[2 * i].raw;
+      const auto high = square[2 * i + 1].raw;
+      parted[i] = hn::ConcatEven(hn::ScalableTag<T>(), high, low);
+      parted[side / 2 + i] = hn::ConcatOdd(hn::ScalableTag<T>(), high, low);
+    }
+    HWY_UNROLL(16)
+    for (int i = 0; i < side; ++i) square[i] = parted[i];
+  }
+#endif
+  HWY_UNROLL(16)
+  for (int i = 0; i < side; ++i) store_vector(to + i * to_step, square[i]);
+}
+
 /// to[column][row] = from[row][column], for at most `square_side` columns.
 template <class T>
-void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step, int64_t rows,
-                     int64_t columns) {
-  constexpr int64_t side = square_side;
-  int64_t row = 0;
-  for (; columns == side && row + side <= rows; row += side) {
-    // Interleaving its halves log2(side) times transposes a square.
-    T square[2][side * side];
-    for (int64_t i = 0; i < side; ++i) {
-      hwy::Prefetch(from + (row + side + i) * from_step);
-      copy_fixed<side>(from + (row + i) * from_step, square[0] + i * side);
+HWY_NOINLINE void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step,
+                                  int64_t rows, int64_t columns) {
+  constexpr int64_t side = Vec<T>::lanes;
+  if (rows < side || columns < side) {
+    for (int64_t column = 0; column < columns; ++column) {
+      for (int64_t i = 0; i < rows; ++i) to[column * to_step + i] = from[i * from_step + column];
     }
-    for (int pass = 0; pass < 4; ++pass) {
-      const T* halves = square[pass % 2];
-      for_lanes<T>(side * side / 2, [&](auto lanes) WEFT_INLINED {
-        hn::StoreInterleaved2(lanes.load(halves).raw, lanes.load(halves + side * side / 2).raw,
-                              hn::ScalableTag<T>(), square[1 - pass % 2] + 2 * lanes.at);
-      });
-    }
-    for (int64_t i = 0; i < side; ++i)
-      copy_fixed<side>(square[0] + i * side, to + i * to_step + row);
+    return;
   }
-  for (int64_t column = 0; column < columns; ++column) {
-    for (int64_t i = row; i < rows; ++i) to[column * to_step + i] = from[i * from_step + column];
+  // The last squares overlap their neighbours.
+  for (int64_t next_row = 0; next_row < rows; next_row += side) {
+    const int64_t row = std::min(next_row, rows - side);
+    for (int64_t i = row + square_side; i < std::min(rows, row + square_side + side); ++i)
+      hwy::Prefetch(from + i * from_step);
+    for (int64_t next_column = 0; next_column < columns; next_column += side) {
+      const int64_t column = std::min(next_column, columns - side);
+      transpose_vectors(from + row * from_step + column, from_step, to + column * to_step + row,
+                        to_step);
+    }
   }
 }
 

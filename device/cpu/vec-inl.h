@@ -16,6 +16,8 @@ namespace weft::cpu::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+inline constexpr bool is_avx512 = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3;
+
 template <class T>
 struct Vec {
   using Tag = hn::ScalableTag<T>;
