@@ -171,7 +171,7 @@ class Pass {
   void run(const Tensor& result, const Tensor& upstream) {
     const NoGrad no_grad;
     Tensor first = first_gradient(result, upstream);
-    if (Tensor* sum = sum_for(XLink::Input::of(result)).dense) {
+    if (Tensor* sum = sum_for(XLink::Input(result)).dense) {
       accumulate_gradient(*sum, std::move(first));
       if (!result.link()) goal_.after_adding_to(result);
     }
@@ -195,9 +195,7 @@ class Pass {
   GradientSum sum_for(const XLink::Input& input) {
     if (!input.link) return {input.leaf.defined() ? sum_for_leaf(input.leaf) : nullptr};
     if (!goal_.leads_to_goal(*input.link)) return {};
-    ResultGradient& gradient =
-        pending_.try_emplace(input.link.get(), ResultGradient{input.shape, input.options})
-            .first->second;
+    ResultGradient& gradient = pending_.try_emplace(input.link.get(), input).first->second;
     constexpr int most_narrow_terms = 3;  // queries, keys and values
     return {&gradient.dense, &gradient.deferred, ++gradient.terms <= most_narrow_terms};
   }
@@ -231,7 +229,7 @@ class Pass {
     if (std::ranges::all_of(sums_, std::logical_not{}, &GradientSum::dense)) return;
     link.refill_saved();
     const auto run_link = [&] {
-      BackwardStep::run(link, std::move(gradient), sums_, retain_graph_);
+      BackwardStep::run(link, gradient, sums_, retain_graph_);
       for (const XLink::Input& input : link.inputs()) {
         if (input.leaf.defined()) goal_.after_adding_to(input.leaf);
       }
@@ -248,7 +246,9 @@ class Pass {
 
   Goal& goal_;
   bool retain_graph_;
-  std::map<XLink*, ResultGradient, NewestFirst> pending_;
+  std::map<XLink*, ResultGradient, NewestFirst,
+           detail::Recycling<std::pair<XLink* const, ResultGradient>>>
+      pending_;
   std::vector<GradientSum> sums_;
   /// Leaves with hooks, and their gradients, which wait for the end of the pass.
   std::list<std::pair<Tensor, Tensor>> hooked_;

@@ -15,7 +15,7 @@ BackwardStep::BackwardStep(XLink& link, std::span<const GradientSum> sums, bool 
   if (!link.saved_freed_) link.saved_ = saved_;
 }
 
-void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const GradientSum> sums,
+void BackwardStep::run(XLink& link, ResultGradient& gradient, std::span<const GradientSum> sums,
                        bool retain) {
   link.check_saved();
   BackwardStep step(link, sums, retain);
@@ -28,7 +28,9 @@ void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const Gra
       }
     }
     if (gradient.dense.defined()) {
-      step.upstream_ = launch::converted(std::exchange(gradient.dense, {}), gradient.options.dtype);
+      step.upstream_ = std::move(gradient.dense);
+      if (step.upstream_.dtype() != gradient.options.dtype)
+        step.upstream_ = launch::converted(step.upstream_, gradient.options.dtype);
       link.backward_(step);
     }
   } catch (...) {
@@ -36,6 +38,10 @@ void BackwardStep::run(XLink& link, ResultGradient gradient, std::span<const Gra
     throw;
   }
   for (auto& [input, term] : step.later_terms_) step.add(input, std::move(term));
+}
+
+bool BackwardStep::wants_any_after(int input) const {
+  return std::ranges::any_of(sums_.subspan(input + 1), &GradientSum::dense);
 }
 
 Tensor BackwardStep::own_upstream() {
@@ -57,6 +63,14 @@ void BackwardStep::defer(int input, DeferredGradient part) {
 }
 
 Output BackwardStep::output(int input) { return output_as(input, options(input).dtype); }
+
+Output BackwardStep::output_over_upstream(int input) {
+  if (!wants(input) || sums_[input].dense->defined() || !upstream_.is_own_block() ||
+      upstream_.dtype() != options(input).dtype)
+    return output(input);
+  unwritten_.push_back(sums_[input].dense);
+  return {(*sums_[input].dense = std::move(upstream_)).mutable_bytes()};
+}
 
 Output BackwardStep::wide_output(int input) {
   return output_as(input, compute_dtype(options(input).dtype));

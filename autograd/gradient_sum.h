@@ -34,10 +34,13 @@ struct GradientSum {
 
 /// All that has reached a link's result.
 struct ResultGradient {
+  /// `use` is that of the result by a later link.
+  explicit ResultGradient(const XLink::Input& use) : shape(use.shape), options(use.options) {}
+
   Shape shape;
   TensorOptions options;
-  Tensor dense{};
-  std::vector<DeferredGradient> deferred{};
+  Tensor dense;
+  std::vector<DeferredGradient> deferred;
   int terms = 0;
 
   /// The parts added up.

@@ -11,16 +11,17 @@ namespace {
 std::atomic<std::uint64_t> links_made = 0;
 
 /// Links waiting for the outermost destructor on this thread, which frees them in a loop.
-thread_local std::vector<std::shared_ptr<XLink>>* doomed_links = nullptr;
+thread_local XLink::List<std::shared_ptr<XLink>>* doomed_links = nullptr;
 
 thread_local XLink::Listener* listener = nullptr;
 
 }  // namespace
 
-XLink::Input XLink::Input::of(const Tensor& x) {
-  if (!x.defined()) return {};
-  return {x.link(), x.requires_grad() && !x.link() ? x : Tensor(), x.shape(), x.options()};
-}
+XLink::Input::Input(const Tensor& x)
+    : link(x.defined() ? x.link() : nullptr),
+      leaf(x.requires_grad() && !link ? x : Tensor()),
+      shape(x.defined() ? x.shape() : Shape()),
+      options(x.defined() ? x.options() : TensorOptions()) {}
 
 XLink::Listener::Listener(std::function<void(const std::shared_ptr<XLink>&)> on_link)
     : on_link_(std::move(on_link)), outer_(std::exchange(listener, this)) {}
@@ -30,7 +31,7 @@ XLink::Listener::~Listener() { listener = outer_; }
 bool XLink::Listener::is_active() { return listener != nullptr; }
 
 void XLink::attach(const Tensor& result, const Description& description, Function backward) {
-  result.set_link(std::make_shared<XLink>(result, description, std::move(backward)));
+  result.set_link(detail::make_recycled<XLink>(result, description, std::move(backward)));
   if (listener != nullptr) listener->on_link_(result.link());
 }
 
@@ -40,11 +41,13 @@ XLink::XLink(const Tensor& result, const Description& description, Function back
       parameters_(description.parameters),
       backward_(std::move(backward)) {
   inputs_.reserve(description.inputs.size());
-  for (const Tensor& input : description.inputs) inputs_.push_back(Input::of(input));
+  for (std::size_t i = 0; i < description.inputs.size(); ++i)
+    inputs_.emplace_back(description.inputs[i]);
   is_view_ =
       description.inputs[0].defined() && &description.inputs[0].storage() == &result.storage();
   saved_.reserve(description.saved.size());
-  for (const Tensor& tensor : description.saved) {
+  for (std::size_t i = 0; i < description.saved.size(); ++i) {
+    const Tensor& tensor = description.saved[i];
     // The result will own this link, so saving the result itself would be a cycle.
     saved_.push_back(
         {tensor.is(result) ? detach(tensor) : tensor, tensor.defined() ? tensor.version() : 0});
@@ -52,7 +55,7 @@ XLink::XLink(const Tensor& result, const Description& description, Function back
 }
 
 XLink::~XLink() {
-  std::vector<std::shared_ptr<XLink>> doomed;
+  XLink::List<std::shared_ptr<XLink>> doomed;
   const bool outermost = doomed_links == nullptr;
   if (outermost) doomed_links = &doomed;
   // First, while inputs_ still holds the links that the tensors in these hold.

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <weft/autograd/mode.h>
+#include <weft/core/recycling.h>
 #include <weft/core/tensor.h>
 
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
 #include <memory>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -15,18 +15,27 @@ namespace weft {
 
 class BackwardStep;
 
+/// A tensor in a braced list, without the cost of copying its handle.
+struct Listed {
+  Listed(const Tensor& x) : tensor(&x) {}
+  operator const Tensor&() const { return *tensor; }
+
+  const Tensor* tensor;
+};
+
 /// The edge from an op's inputs to its result. It owns only backwards, and holds no input's
 /// elements unless the op saved them.
 class XLink {
  public:
   /// An input that needs a gradient has either a link or is a leaf.
   struct Input {
-    std::shared_ptr<XLink> link{};
-    Tensor leaf{};
-    Shape shape{};
-    TensorOptions options{};
+    explicit Input(const Tensor& x);
 
-    static Input of(const Tensor& x);
+    std::shared_ptr<XLink> link;
+    Tensor leaf;
+    Shape shape;
+    TensorOptions options;
+
     bool needs_grad() const { return link != nullptr || leaf.defined(); }
   };
 
@@ -45,20 +54,36 @@ class XLink {
   };
 
   /// A braced list of tensors or a vector of them, for the length of a call.
-  struct TensorList : std::span<const Tensor> {
-    TensorList(std::initializer_list<Tensor> list) : span(list.begin(), list.size()) {}
-    TensorList(const std::vector<Tensor>& list) : span(list) {}
-    TensorList() = default;
+  class TensorList {
+   public:
+    TensorList(std::initializer_list<Listed> list)
+        : TensorList(list.begin(), nullptr, list.size()) {}
+    TensorList(const std::vector<Tensor>& list) : TensorList(nullptr, list.data(), list.size()) {}
+
+    std::size_t size() const { return size_; }
+    const Tensor& operator[](std::size_t i) const {
+      return listed_ != nullptr ? *listed_[i].tensor : stored_[i];
+    }
+
+   private:
+    TensorList(const Listed* listed, const Tensor* stored, std::size_t size)
+        : listed_(listed), stored_(stored), size_(size) {}
+
+    const Listed* listed_;
+    const Tensor* stored_;
+    std::size_t size_;
   };
 
   /// What an op tells `record`. Names must outlive the link. Any of the tensors may be undefined.
   struct Description {
     std::string_view name;
     TensorList inputs;
-    TensorList saved = TensorList();
+    TensorList saved = std::initializer_list<Listed>();
     std::initializer_list<Parameter> parameters{};
   };
 
+  template <class T>
+  using List = detail::RecycledVector<T>;
   using Function = std::function<void(BackwardStep&)>;
 
   /// While it lives, it is told of each link that this thread makes.
@@ -87,12 +112,12 @@ class XLink {
   ~XLink();
 
   std::string_view name() const { return name_; }
-  const std::vector<Input>& inputs() const { return inputs_; }
-  const std::vector<Parameter>& parameters() const { return parameters_; }
+  const List<Input>& inputs() const { return inputs_; }
+  const List<Parameter>& parameters() const { return parameters_; }
   /// Throws if there is none of that name.
   double parameter(std::string_view name) const;
   /// Empty once backward has passed through.
-  const std::vector<Saved>& saved() const { return saved_; }
+  const List<Saved>& saved() const { return saved_; }
   /// Greater than that of every link behind this one.
   std::uint64_t sequence() const { return sequence_; }
 
@@ -114,9 +139,9 @@ class XLink {
 
   std::string_view name_;
   std::uint64_t sequence_;
-  std::vector<Input> inputs_;
-  std::vector<Parameter> parameters_;
-  std::vector<Saved> saved_;
+  List<Input> inputs_;
+  List<Parameter> parameters_;
+  List<Saved> saved_;
   std::shared_ptr<std::function<void()>> refill_;
   GradientHooks hooks_;
   bool saved_freed_ = false, is_view_ = false;
@@ -135,7 +160,8 @@ template <class Backward>
 Tensor record(const Tensor& result, const XLink::Description& description, Backward backward) {
   if (!grad_enabled()) return result;
   bool needed = false;
-  for (const Tensor& input : description.inputs) {
+  for (std::size_t i = 0; i < description.inputs.size(); ++i) {
+    const Tensor& input = description.inputs[i];
     if (input.defined()) check_history(description.name, input);
     needed = needed || input.requires_grad();
   }

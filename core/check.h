@@ -7,7 +7,8 @@
 namespace weft {
 
 template <class... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> message, Args&&... args) {
+[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Args...> message,
+                                                 Args&&... args) {
   throw Error(fmt::format(message, std::forward<Args>(args)...));
 }
 

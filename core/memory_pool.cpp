@@ -74,15 +74,18 @@ struct MemoryPool::State {
   }
 
   std::pair<std::byte*, int> take(std::size_t size, int stream) {
-    const auto spare = std::ranges::find(spares, size, &Places::value_type::second);
-    if (spare != spares.end()) {
+    for (auto spare = spares.rbegin(); spare != spares.rend(); ++spare) {
+      if (spare->second != size) continue;
       std::byte* data = spare->first;
-      spares.erase(spare);
+      spares.erase(std::prev(spare.base()));
       return {data, stream};
     }
     const bool is_small = size < small_block_size;
-    if (!is_small || best_chunk(size, stream) == chunks.end()) give_back_spares();
-    auto chunk = best_chunk(size, stream);
+    auto chunk = is_small ? best_chunk(size, stream) : chunks.end();
+    if (chunk == chunks.end()) {
+      give_back_spares();
+      chunk = best_chunk(size, stream);
+    }
     if (chunk == chunks.end()) chunk = add_chunk(size, stream);
     return {chunk->first + chunk->second.free.take(size, is_small && !options.arena),
             chunk->second.stream};
@@ -94,8 +97,8 @@ struct MemoryPool::State {
   }
 
   void give_back_spares(std::size_t kept = 0) {
-    for (; spares.size() > kept; spares.pop_back())
-      give_back(spares.back().first, spares.back().second);
+    for (; spares.size() > kept; spares.erase(spares.begin()))
+      give_back(spares.front().first, spares.front().second);
   }
 
   void release(std::byte* data, std::size_t wanted, int stream) {
@@ -109,7 +112,7 @@ struct MemoryPool::State {
     stats.in_use -= size;
     if (!options.arena && queues == nullptr && size < small_block_size) {
       give_back_spares(most_spares - 1);
-      spares.emplace(spares.begin(), data, size);
+      spares.emplace_back(data, size);
     } else if (!options.arena) {
       give_back(data, size);
     } else if (stats.in_use == 0) {
@@ -190,7 +193,7 @@ struct MemoryPool::State {
   const int first_stream = Stream::current(options.device).index();
   std::mutex mutex;
   Chunks chunks;
-  /// The small blocks freed last, newest first. Small ops want the same sizes again and again, and
+  /// The small blocks freed last, oldest first. Small ops want the same sizes again and again, and
   /// would spend a fifth of their time cutting and merging them.
   Places spares;
   PoolStats stats;

@@ -43,7 +43,11 @@ class Shape {
   /// `axis` counted from the front; negative ones count from the end. Errors name `op`.
   int resolve_axis(std::string_view op, int axis) const;
 
-  bool operator==(const Shape&) const = default;
+  constexpr bool operator==(const Shape& other) const {
+    bool same = rank_ == other.rank_;
+    for (int axis = 0; same && axis < rank_; ++axis) same = sizes_[axis] == other.sizes_[axis];
+    return same;
+  }
 
  private:
   std::array<int64_t, max_rank> sizes_{};

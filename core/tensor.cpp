@@ -1,28 +1,13 @@
 #include <weft/core/capture.h>
 #include <weft/core/check.h>
 #include <weft/core/device_memory.h>
+#include <weft/core/recycling.h>
 #include <weft/core/storage.h>
 #include <weft/core/tensor.h>
 
 #include <algorithm>
 
 namespace weft {
-
-struct Tensor::Impl {
-  std::shared_ptr<Storage> storage;
-  int64_t offset = 0;
-  Shape shape;
-  Strides strides;
-  DType dtype = DType::F32;
-  std::uint64_t history = 0;
-  bool requires_grad = false;
-  std::shared_ptr<XLink> link{};
-  Tensor grad{};
-  GradientHooks hooks{};
-  std::optional<SoftmaxNote> note{};
-  std::uint64_t note_version = 0;
-};
-
 namespace {
 
 std::size_t byte_size(const Shape& shape, DType dtype) {
@@ -34,6 +19,15 @@ std::size_t byte_size(const Shape& shape, DType dtype) {
                "shape {} is too large", shape);
   }
   return shape.numel() * size_of(dtype);
+}
+
+bool are_packed(const Shape& shape, const Strides& strides) {
+  int64_t packed = 1;
+  for (int axis = shape.rank() - 1; axis >= 0; --axis) {
+    if (shape[axis] != 1 && strides[axis] != packed) return shape.numel() == 0;
+    packed *= shape[axis];
+  }
+  return true;
 }
 
 template <class From, class To>
@@ -50,35 +44,28 @@ To* gather(const From* from, To* to, const Tensor& layout, int axis) {
 
 }  // namespace
 
-Tensor::Impl& Tensor::impl() const {
-  WEFT_CHECK(defined(),
-             "this tensor is not defined: it was never assigned, or is a gradient "
-             "that has not been computed");
-  return *impl_;
+Tensor::Impl::Impl(std::shared_ptr<Storage> memory, int64_t first, const Shape& given_shape,
+                   const Strides* given_strides, DType type)
+    : storage(std::move(memory)),
+      offset(first),
+      shape(given_shape),
+      strides(given_strides != nullptr ? *given_strides : packed_strides(given_shape)),
+      device(storage->device),
+      dtype(type),
+      is_contiguous(given_strides == nullptr || are_packed(shape, strides)),
+      history(storage->histories) {}
+
+void Tensor::fail_as_undefined() {
+  fail(
+      "this tensor is not defined: it was never assigned, or is a gradient that has not been "
+      "computed");
 }
 
-const Shape& Tensor::shape() const { return impl().shape; }
-const Strides& Tensor::strides() const { return impl().strides; }
-DType Tensor::dtype() const { return impl().dtype; }
-Device Tensor::device() const { return storage().device; }
-Storage& Tensor::storage() const { return *impl().storage; }
 std::uint64_t Tensor::version() const { return storage().version; }
-bool Tensor::requires_grad() const { return defined() && impl_->requires_grad; }
 Tensor Tensor::grad() const { return impl().grad; }
 Tensor& Tensor::grad_slot() const { return impl().grad; }
 GradientHooks& Tensor::hooks() const { return impl().hooks; }
 void Tensor::clear_grad() const { impl().grad = {}; }
-const std::shared_ptr<XLink>& Tensor::link() const { return impl().link; }
-
-bool Tensor::is_contiguous() const {
-  const Impl& self = impl();
-  int64_t packed = 1;
-  for (int axis = self.shape.rank() - 1; axis >= 0; --axis) {
-    if (self.shape[axis] != 1 && self.strides[axis] != packed) return numel() == 0;
-    packed *= self.shape[axis];
-  }
-  return true;
-}
 
 bool Tensor::is_own_block() const {
   return impl_.use_count() == 1 && impl_->storage.use_count() == 1 && is_contiguous();
@@ -97,7 +84,9 @@ std::byte* Tensor::address_for(Access access) const {
 const std::byte* Tensor::bytes() const { return address_for(Access::Read); }
 
 std::byte* Tensor::mutable_bytes() const {
-  ++storage().version;
+  // Threads that write at once may count as one write, which is change enough.
+  std::atomic<std::uint64_t>& version = storage().version;
+  version.store(version.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   return address_for(Access::Write);
 }
 
@@ -126,8 +115,8 @@ bool Tensor::has_outdated_history() const { return impl().history != storage().h
 Tensor Tensor::view(const Shape& shape, const Strides& strides, int64_t shift) const {
   const Impl& self = impl();
   Tensor result;
-  result.impl_ = std::make_shared<Impl>(
-      Impl{self.storage, self.offset + shift, shape, strides, self.dtype, self.storage->histories});
+  result.impl_ =
+      detail::make_recycled<Impl>(self.storage, self.offset + shift, shape, &strides, self.dtype);
   if (self.note && result.numel() == numel() && is_contiguous() && result.is_contiguous()) {
     result.impl_->note = self.note;
     result.impl_->note_version = self.note_version;
@@ -173,11 +162,11 @@ Tensor empty(const Shape& shape, const TensorOptions& options) {
   MemoryPool& pool = options.pool != nullptr ? *options.pool : current_pool(options.device);
   WEFT_CHECK(pool.device() == options.device, "a pool on {} cannot hold a tensor on {}",
              pool.device(), options.device);
-  auto storage = std::make_shared<Storage>(pool, byte_size(shape, options.dtype));
+  auto storage = detail::make_recycled<Storage>(pool, byte_size(shape, options.dtype));
   storage->made_in_capture = Capture::active_id();
   Tensor result;
-  result.impl_ = std::make_shared<Tensor::Impl>(
-      Tensor::Impl{std::move(storage), 0, shape, packed_strides(shape), options.dtype});
+  result.impl_ =
+      detail::make_recycled<Tensor::Impl>(std::move(storage), 0, shape, nullptr, options.dtype);
   return result;
 }
 
@@ -193,9 +182,9 @@ Tensor from_memory(void* data, const Shape& shape, const Strides& strides,
       "from_memory: {} elements cannot start at address {}", options.dtype, data);
   if (!owner) owner = std::make_shared<int>();
   Tensor result;
-  result.impl_ = std::make_shared<Tensor::Impl>(Tensor::Impl{
+  result.impl_ = detail::make_recycled<Tensor::Impl>(
       std::make_shared<Storage>(options.device, static_cast<std::byte*>(data), std::move(owner)), 0,
-      shape, strides, options.dtype});
+      shape, &strides, options.dtype);
   return result;
 }
 

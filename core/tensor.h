@@ -131,7 +131,11 @@ class Tensor {
   friend Tensor from_memory(void* data, const Shape& shape, const Strides& strides,
                             const TensorOptions& options, std::shared_ptr<void> owner);
 
-  Impl& impl() const;
+  Impl& impl() const {
+    if (!defined()) fail_as_undefined();
+    return *impl_;
+  }
+  [[noreturn]] static void fail_as_undefined();
   std::byte* address_for(Access access) const;
   void read(void* values, DType as) const;
   void check_dtype(DType expected) const;
@@ -139,6 +143,36 @@ class Tensor {
 
   std::shared_ptr<Impl> impl_;
 };
+
+// Here, so that an op's many questions about its inputs cost no calls.
+struct Tensor::Impl {
+  /// Null `given_strides` are packed ones.
+  Impl(std::shared_ptr<Storage> memory, int64_t first, const Shape& given_shape,
+       const Strides* given_strides, DType type);
+
+  std::shared_ptr<Storage> storage;
+  int64_t offset;
+  Shape shape;
+  Strides strides;
+  Device device;
+  DType dtype;
+  bool is_contiguous = true, requires_grad = false;
+  std::uint64_t history;
+  std::shared_ptr<XLink> link;
+  Tensor grad;
+  GradientHooks hooks;
+  std::optional<SoftmaxNote> note;
+  std::uint64_t note_version = 0;
+};
+
+inline const Shape& Tensor::shape() const { return impl().shape; }
+inline const Strides& Tensor::strides() const { return impl().strides; }
+inline DType Tensor::dtype() const { return impl().dtype; }
+inline Device Tensor::device() const { return impl().device; }
+inline bool Tensor::is_contiguous() const { return impl().is_contiguous; }
+inline bool Tensor::requires_grad() const { return defined() && impl_->requires_grad; }
+inline const std::shared_ptr<XLink>& Tensor::link() const { return impl().link; }
+inline Storage& Tensor::storage() const { return *impl().storage; }
 
 /// A contiguous tensor whose elements are not initialised.
 Tensor empty(const Shape& shape, const TensorOptions& options = {});

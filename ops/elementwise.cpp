@@ -6,7 +6,7 @@ namespace {
 
 Tensor unary(std::string_view name, UnaryOp op, Numbers numbers, const Tensor& x) {
   return observed(name, {&x}, same_axes, [&] {
-    const Tensor y = Map(name, numbers, {x}).run(&ElementwiseKernels::unary, op);
+    const Tensor y = Map(name, numbers, Operand(x)).run(&ElementwiseKernels::unary, op);
     const Reads reads = gradient_reads(op);
     const Tensor saved = reads == Reads::Result ? y : saved_if(reads == Reads::Self, x);
     return record(y, {.name = name, .inputs = {x}, .saved = {saved}}, [op](BackwardStep& step) {
@@ -35,8 +35,8 @@ Tensor binary(std::string_view name, BinaryOp op, Numbers numbers, Reads left, R
   return observed(name, {a.tensor, b.tensor}, same_axes, [&] {
     Tensor y = Map(name, numbers, {a, b}).run(&ElementwiseKernels::binary, op);
     if (!grad_enabled()) return y;
-    const Tensor first = tensor_of(a);
-    const Tensor second = tensor_of(b);
+    const Tensor& first = tensor_of(a);
+    const Tensor& second = tensor_of(b);
     const auto is_read = [&](Reads by_left, Reads by_right) {
       return (first.requires_grad() && (left == by_left || left == Reads::Both)) ||
              (second.requires_grad() && (right == by_right || right == Reads::Both));
@@ -68,13 +68,15 @@ Tensor compare(std::string_view name, Comparison op, const Operand& a, const Ope
   }
 
 #define WEFT_DEFINE_BINARY(function, Formula, numbers, left, right)                             \
-  Tensor function(Operand a, Operand b) {                                                       \
+  Tensor function(const Operand& a, const Operand& b) {                                         \
     return binary(#function, BinaryOp::Formula, Numbers::numbers, Reads::left, Reads::right, a, \
                   b);                                                                           \
   }
 
 #define WEFT_DEFINE_COMPARISON(function, Formula, numbers) \
-  Tensor function(Operand a, Operand b) { return compare(#function, Comparison::Formula, a, b); }
+  Tensor function(const Operand& a, const Operand& b) {    \
+    return compare(#function, Comparison::Formula, a, b);  \
+  }
 
 WEFT_UNARY_OPS(WEFT_DEFINE_UNARY)
 WEFT_BINARY_OPS(WEFT_DEFINE_BINARY)

@@ -8,7 +8,7 @@
 namespace weft {
 
 #define WEFT_DECLARE_UNARY(function, ...) Tensor function(const Tensor& x);
-#define WEFT_DECLARE_BINARY(function, ...) Tensor function(Operand a, Operand b);
+#define WEFT_DECLARE_BINARY(function, ...) Tensor function(const Operand& a, const Operand& b);
 WEFT_UNARY_OPS(WEFT_DECLARE_UNARY)
 WEFT_BINARY_OPS(WEFT_DECLARE_BINARY)
 WEFT_COMPARISONS(WEFT_DECLARE_BINARY)

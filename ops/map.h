@@ -6,13 +6,31 @@
 
 namespace weft {
 
+/// A braced list of one to three, for the length of a call. Copies of them would cost a small op a
+/// tenth of its time.
+class Operands {
+ public:
+  Operands(const Operand& a) : all_{&a}, count_(1) {}
+  Operands(const Operand& a, const Operand& b) : all_{&a, &b}, count_(2) {}
+  Operands(const Operand& a, const Operand& b, const Operand& c) : all_{&a, &b, &c}, count_(3) {}
+
+  const Operand* const* begin() const { return all_; }
+  const Operand* const* end() const { return all_ + count_; }
+  /// Null past the end.
+  const Operand* operator[](int index) const { return all_[index]; }
+
+ private:
+  const Operand* all_[3];
+  int count_;
+};
+
 /// Operands that have been checked and broadcast, with the dtype of their result.
 class Map {
  public:
   template <class Op>
   using Member = MapKernel<Op> ElementwiseKernels::*;
 
-  Map(std::string_view op, Numbers numbers, std::initializer_list<Operand> operands);
+  Map(std::string_view op, Numbers numbers, const Operands& operands);
 
   /// The result is laid out like the first operand that has its shape.
   template <class Op>
@@ -29,25 +47,29 @@ class Map {
     (backend(device_).elementwise.*kernel)(op, args_);
   }
 
-  /// Gives the result to a link's input, which may have been broadcast, as its gradient.
+  /// Gives the result to a link's input, which may have been broadcast, as its gradient. The
+  /// inputs take their turns in order, so the last may overwrite the upstream gradient.
   template <class Op>
   void run_backward(BackwardStep& step, int input, Member<Op> kernel, Op op) {
     if (order_ || step.shape(input) != args_.shape)
       return add_reduced(step, input, run(kernel, op));
-    run_into(step.output(input), kernel, op);
+    run_into(step.wants_any_after(input) ? step.output(input) : step.output_over_upstream(input),
+             kernel, op);
   }
 
  private:
   Tensor make_result(DType dtype);
 
-  MapArgs args_{};
-  int count_ = 0;
   Device device_;
+  MapArgs args_;
   std::optional<Shape> order_;  // of the result's axes in memory, unless that is the usual one
 };
 
 /// For a link's inputs: undefined for a number.
-inline Tensor tensor_of(const Operand& x) { return x.tensor != nullptr ? *x.tensor : Tensor(); }
+inline const Tensor& tensor_of(const Operand& x) {
+  static const Tensor none;
+  return x.tensor != nullptr ? *x.tensor : none;
+}
 
 /// In backward: a tensor that was saved, or else the number that stood there or will not be read.
 inline Operand saved_or(const Tensor& saved, double number) {

@@ -7,11 +7,6 @@
 
 namespace weft {
 
-void check_same_device(std::string_view op, const Tensor& a, const Tensor& b) {
-  WEFT_CHECK(a.device() == b.device(), "{}: the inputs are on {} and on {}", op, a.device(),
-             b.device());
-}
-
 void check_floating(std::string_view op, std::initializer_list<Listed> required,
                     std::initializer_list<Listed> optional) {
   const Tensor& first = *required.begin();

@@ -9,20 +9,15 @@
 
 namespace weft {
 
-/// A tensor in a braced list, without the cost of copying its handle.
-struct Listed {
-  Listed(const Tensor& x) : tensor(&x) {}
-  operator const Tensor&() const { return *tensor; }
-
-  const Tensor* tensor;
-};
-
 /// Throws unless all of `required`, and those of `optional` that are defined, have one floating
 /// dtype and one device.
 void check_floating(std::string_view op, std::initializer_list<Listed> required,
                     std::initializer_list<Listed> optional = {});
 
-void check_same_device(std::string_view op, const Tensor& a, const Tensor& b);
+inline void check_same_device(std::string_view op, const Tensor& a, const Tensor& b) {
+  WEFT_CHECK(a.device() == b.device(), "{}: the inputs are on {} and on {}", op, a.device(),
+             b.device());
+}
 
 /// Throws `message` unless every element of the bool tensor is true; on a GPU, at the next wait.
 void require(const Tensor& conditions, const char* message);
