@@ -3,6 +3,7 @@
 #include <hwy/foreach_target.h>
 
 #include <weft/device/cpu/panels-inl.h>
+#include <weft/device/cpu/transpose-inl.h>
 
 #include <bit>
 
@@ -99,6 +100,16 @@ HWY_INLINE void take_short_rows(const Panels panels, Range& tile, T*& panel, con
   }
 }
 
+/// Calls `body(offset in the tensor, panel)` for each whole panel of contiguous rows that fill a
+/// vector, which are faster turned as squares, and takes those out of `tile` and `panel`.
+template <class T, class Body>
+HWY_INLINE void take_squares(const Panels& panels, Range& tile, T*& panel, const Body& body) {
+  const int64_t width = panels.width;
+  if (panels.layout.inner != 1 || width == 1 || panels.layout.classes < width) return;
+  for (; tile.size() >= width; tile.begin += width, panel += panels.stride)
+    body(tile.begin * panels.layout.classes, panel);
+}
+
 }  // namespace
 
 template <class T>
@@ -107,8 +118,14 @@ void read_tile(const Panels& panels, Range tile, const void* tensor, DType dtype
   if (whole * panels.width < tile.size() && !panels.side_by_side()) {
     std::fill_n(to + whole * panels.stride, panels.stride, T(0));  // for the lanes with no row
   }
+  const int64_t classes = panels.layout.classes;
+  if (dtype == dtype_of<T>()) {
+    take_squares(panels, tile, to, [&](int64_t offset, T* panel) {
+      transpose_strip(as<T>(tensor, offset), classes, panel, panels.width, panels.width, classes);
+    });
+  }
   with_storage<T>(dtype, [&]<class S>(S) {
-    const int64_t half = panels.layout.classes * panels.width / 2;
+    const int64_t half = classes * panels.width / 2;
     take_short_rows(panels, tile, to,
                     [&](int number, int64_t offset, T* panel, const T* last, T* next) WEFT_INLINED {
                       if (number == 0) return shuffle(as<S>(tensor, offset), half, next);
@@ -125,8 +142,15 @@ void read_tile(const Panels& panels, Range tile, const void* tensor, DType dtype
 template <class T>
 void write_tile(const Panels& panels, Range tile, T* from, Output tensor, DType dtype) {
   const bool accumulate = tensor.accumulate;
+  const int64_t classes = panels.layout.classes;
+  if (dtype == dtype_of<T>() && !accumulate) {
+    take_squares(panels, tile, from, [&](int64_t offset, const T* panel) {
+      transpose_strip(panel, panels.width, as<T>(tensor.data, offset), classes, classes,
+                      panels.width);
+    });
+  }
   with_storage<T>(dtype, [&]<class S>(S) {
-    const int64_t half = panels.layout.classes * panels.width / 2;
+    const int64_t half = classes * panels.width / 2;
     take_short_rows(panels, tile, from,
                     [&](int number, int64_t offset, const T* panel, const T* last, T* next)
                         WEFT_INLINED {

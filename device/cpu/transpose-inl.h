@@ -42,7 +42,7 @@ HWY_INLINE void transpose_vectors(const T* from, int64_t from_step, T* to, int64
   for (int i = 0; i < side; ++i) store_vector(to + i * to_step, square[i]);
 }
 
-/// to[column][row] = from[row][column], for at most `square_side` columns.
+/// to[column][row] = from[row][column]. It is fastest for about `square_side` columns.
 template <class T>
 HWY_NOINLINE void transpose_strip(const T* from, int64_t from_step, T* to, int64_t to_step,
                                   int64_t rows, int64_t columns) {
