@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <weft/core/check.h>
 #include <weft/nn/data/marian_vocabulary.h>
 #include <weft/nn/data/vocabulary.h>

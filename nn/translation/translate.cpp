@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <weft/core/check.h>
 #include <weft/core/fingerprint.h>
 #include <weft/nn/data/pattern.h>
