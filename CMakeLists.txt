@@ -20,8 +20,8 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 # These settings reach no further than this folder. A parent that names no build type would get
-# unoptimised kernels.
-add_compile_options($<$<CONFIG:>:-O3>)
+# unoptimised kernels; and with -O3 alone, g++ 12 warns falsely about fmt's assertions.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 

@@ -4,7 +4,7 @@ source "$(dirname "$0")/common.sh"
 need git
 
 consume -DWEFT_URL="file://$root" -DWEFT_COMMIT="$(git -C "$root" rev-parse HEAD)" \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DWEFT_WERROR=ON
 
 [[ $(ctest --test-dir "$work/build" --show-only) == *"Total Tests: 0"* ]] || fail "Weft added tests"
 cmake --install "$work/build" --prefix "$work/prefix"
