@@ -27,6 +27,9 @@ TARGETS = {
     "gpt-124m": 2,
     "fnn-lm": 2,
     "lstm-lm": 2,
+    "gru-tagger": 1.5,
+    "masked-lm": 1.5,
+    "conv-nmt": 1.5,
 }
 ALSO_IN_JAX = {"ce-index", "ce-cached", "ce-dense"}
 EAGER_ONLY = {"chain"}  # it measures the cost of an op itself

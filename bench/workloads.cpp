@@ -3,11 +3,12 @@
 #include <weft/weft.h>
 
 #include <map>
-#include <memory>
 #include <sstream>
 
+#include "example_models.h"
 #include "limits.h"
 #include "ops.h"
+#include "training_step.h"
 
 namespace weft::bench {
 namespace {
@@ -86,24 +87,6 @@ Workload chain(DType dtype) {
   }};
 }
 
-/// A step as `train` runs it. `products` counts a token's multiply-adds in the forward pass, and
-/// backward has twice as many.
-template <class Batch, class LossFunction>
-Workload training_step(const Params& params, const AdamWOptions& options, const Batch& batch,
-                       const LossFunction& loss, int64_t products) {
-  const auto optimizer = std::make_shared<AdamW>(params, options);
-  const Captured step([=](const Tensors&) {
-    backward(loss(batch));
-    optimizer->step();
-    return Tensors{};
-  });
-  Batch given = batch;
-  Tensors inputs;  // a replay copies them in, as it would a new batch
-  for (const Tensor* tensor : given.tensors()) inputs.push_back(*tensor);
-  return {[=] { step(inputs); }, 6.0 * static_cast<double>(batch.tokens * products),
-          32.0 * static_cast<double>(params.numel())};
-}
-
 int64_t matrix_elements(const Params& params) {
   int64_t total = 0;
   for (const auto& [name, weight] : params.named())
@@ -125,7 +108,7 @@ Workload translation_step(std::string_view preset, double dropout, int64_t pairs
   return training_step(
       params, recipe.optimizer(), PairBatch{{ids(), lengths}, ids(), ids(), pairs * length},
       [=](const PairBatch& batch) { return model.loss(batch, smoothing); },
-      matrix_elements(params) + attended);
+      pairs * length * (matrix_elements(params) + attended));
 }
 
 // What a token's products have beyond the matrices: causal attention sees half of the keys and
@@ -148,7 +131,7 @@ Workload language_step(const decltype(Model::config)& config, int64_t rows, int6
   return training_step(
       params, recipe.optimizer(recipe.steps), TextBatch{ids(), ids(), rows * length},
       [=](const TextBatch& batch) { return model.output.loss(model(batch.ids), batch.gold); },
-      matrix_elements(params) + other_products(model, length));
+      rows * length * (matrix_elements(params) + other_products(model, length)));
 }
 
 constexpr GptConfig gpt_char{.vocab = 65, .context = 64, .width = 128, .layers = 4, .heads = 4};
@@ -188,6 +171,9 @@ const Makers& fixed_workloads() {
       {"gpt-124m-32", [](DType as) { return language_step<Gpt>({}, 32, 1024, as); }},
       {"fnn-lm", [](DType as) { return language_step<NGram>({}, 4, 64, as); }},
       {"lstm-lm", [](DType as) { return language_step<LstmModel>({}, 20, 35, as); }},
+      {"gru-tagger", gru_tagger_step},
+      {"masked-lm", masked_lm_step},
+      {"conv-nmt", conv_translator_step},
       {"limit-multiply-add", [](DType) { return multiply_add_limit(); }},
       {"limit-matmul", square_product},
       {"limit-copy", [](DType) { return copy_limit(); }},

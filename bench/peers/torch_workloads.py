@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 import torch
+import torch_examples as examples
 from timing import Run, report
 from torch import Tensor, nn
 from torch.nn import functional
@@ -136,6 +137,22 @@ def language_step(model: Gpt | NGram | LstmModel, rows: int, length: int, wrap: 
     return training_step(model, batch, wrap)
 
 
+def gru_tagger_step(wrap: Wrap) -> Run:
+    config = examples.GruTaggerConfig()
+    return training_step(examples.GruTagger(config), examples.tagged_batch(config, 32, 37), wrap)
+
+
+def masked_lm_step(wrap: Wrap) -> Run:
+    config = examples.MaskedLmConfig()
+    return training_step(examples.MaskedLm(config), examples.masked_batch(config, 14, 75), wrap)
+
+
+def conv_translator_step(wrap: Wrap) -> Run:
+    config = examples.ConvTranslatorConfig()
+    batch = examples.pair_batch(config, 45, 23, 27)
+    return training_step(examples.ConvTranslator(config), batch, wrap)
+
+
 WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
     "softmax-wide": partial(softmax, WIDE, -1),
     "softmax-seed": partial(softmax, (2, 38512), -1),
@@ -162,6 +179,9 @@ WORKLOADS: dict[str, Callable[[Wrap], Run]] = {
     "gpt-124m-32": lambda wrap: language_step(Gpt(GPT_124M), 32, 1024, wrap),
     "fnn-lm": lambda wrap: language_step(NGram(10000, 4, 128, 256), 4, 64, wrap),
     "lstm-lm": lambda wrap: language_step(LstmModel(10000, 200, 2), 20, 35, wrap),
+    "gru-tagger": gru_tagger_step,
+    "masked-lm": masked_lm_step,
+    "conv-nmt": conv_translator_step,
     "limit-copy": lambda _: torch.ones(COPIED_BYTES, dtype=torch.uint8).clone,
 }
 
