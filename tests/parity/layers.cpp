@@ -109,7 +109,7 @@ Function make_layer(const Scope& s, const Json& description) {
   if (name == "LSTM") return recurrent(LSTM(s, n[0], n[1], stacked));
   if (name == "GRU") return recurrent(GRU(s, n[0], n[1], stacked));
   if (name == "Transformer") return transformer(s, o);
-  throw Error("no layer is named " + name);
+  return example_model(s, description);
 }
 
 }  // namespace bridge
