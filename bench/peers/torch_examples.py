@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.utils.rnn import pack_padded_sequence
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 
 def within(lengths: Tensor, positions: int) -> Tensor:
@@ -43,7 +43,7 @@ class GruTagger(nn.Module):
     def forward(self, ids: Tensor, lengths: Tensor, tags: Tensor) -> Tensor:
         packed = pack_padded_sequence(torch.stack([ids, tags], -1), lengths.cpu(), batch_first=True)
         words, gold = packed.data.unbind(-1)
-        states, _ = self.gru(packed._replace(data=self.drop(self.embed(words))))
+        states, _ = self.gru(PackedSequence(self.drop(self.embed(words)), packed.batch_sizes))
         return functional.cross_entropy(self.classify(self.drop(states.data)), gold)
 
 
