@@ -15,6 +15,8 @@ using Lines = std::vector<std::string>;
 class Windows {
  public:
   using Work = std::function<void(const std::vector<Lines>&, const TranslateOptions&)>;
+  /// Gets each file's line and their number, and may throw.
+  using Check = std::function<void(const Lines&, int64_t)>;
 
   Windows(std::vector<LineReader*> readers, const TranslateOptions& options, Work work)
       : readers_(std::move(readers)), options_(options), work_(std::move(work)) {
@@ -22,9 +24,10 @@ class Windows {
     for (LineReader* reader : readers_) reader->before_waiting([this] { flush(); });
   }
 
-  void run() {
+  /// The lines before one that cannot be read, or that fails the check, are still handed on.
+  void run(const Check& check = {}) {
     try {
-      while (read_line()) {
+      while (read_line(check)) {
         if (std::ssize(lines_[0]) / most_batches < options_.batch_size && bytes_ < most_bytes)
           continue;
         flush();
@@ -44,20 +47,22 @@ class Windows {
   static constexpr int64_t most_batches = 16;
   static constexpr std::size_t most_bytes = 1 << 20;
 
-  bool read_line() {
-    std::vector<std::optional<std::string>> row;
+  bool read_line(const Check& check) {
+    Lines row;
+    const LineReader* shorter = nullptr;
+    const LineReader* longer = nullptr;
     for (LineReader* reader : readers_) {
-      row.push_back(reader->next());
-      const LineReader& shorter = row[0] ? *reader : *readers_[0];
-      WEFT_CHECK(row.back().has_value() == row[0].has_value(),
-                 "{} ends after {} lines, but {} goes on", shorter.name(), shorter.line(),
-                 (row[0] ? readers_[0] : reader)->name());
+      std::optional<std::string> line = reader->next();
+      (line ? longer : shorter) = reader;
+      if (line) row.push_back(std::move(*line));
     }
+    if (longer == nullptr) return false;
+    WEFT_CHECK(shorter == nullptr, "{} ends after {} lines, but {} goes on", shorter->name(),
+               shorter->line(), longer->name());
+    if (check) check(row, options_.first_line + std::ssize(lines_[0]));
     for (std::size_t i = 0; i < row.size(); ++i) {
-      std::optional<std::string>& line = row[i];
-      if (!line) return false;
-      bytes_ += line->size();
-      lines_[i].push_back(std::move(*line));
+      bytes_ += row[i].size();
+      lines_[i].push_back(std::move(row[i]));
     }
     return true;
   }
@@ -86,20 +91,6 @@ class Windows {
   ProgressBar progress_;
 };
 
-std::vector<Hypothesis> scores_before_failure(const TranslationEnsemble& models,
-                                              const Lines& sources, const Lines& targets,
-                                              const TranslateOptions& options) {
-  std::vector<Hypothesis> scores;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    try {
-      scores.push_back(score_pairs(models, {sources[i]}, {targets[i]}, options)[0]);
-    } catch (const Error&) {
-      break;
-    }
-  }
-  return scores;
-}
-
 }  // namespace
 
 void translate_file(const TranslationEnsemble& models, LineReader input,
@@ -120,19 +111,17 @@ void score_files(const TranslationEnsemble& models, LineReader sources, LineRead
                  const TranslateOptions& options,
                  const std::function<void(const Hypothesis&)>& emit) {
   Windows windows({&sources, &targets}, options, [&](const auto& lines, const auto& own) {
-    std::vector<Hypothesis> scores;
-    std::string failure;
-    try {
-      scores = score_pairs(models, lines[0], lines[1], own);
-    } catch (const Error& error) {
-      failure = error.what();
-      scores = scores_before_failure(models, lines[0], lines[1], own);
-    }
+    const std::vector<Hypothesis> scores = score_pairs(models, lines[0], lines[1], own);
     windows.clear_progress();
     for (const Hypothesis& score : scores) emit(score);
-    WEFT_CHECK(failure.empty(), "{} and {}: {}", sources.name(), targets.name(), failure);
   });
-  windows.run();
+  windows.run([&](const Lines& pair, int64_t line) {
+    try {
+      detail::encode_for_scoring(models, pair[0], pair[1], line);
+    } catch (const Error& error) {
+      fail("{} and {}: {}", sources.name(), targets.name(), error.what());
+    }
+  });
 }
 
 }  // namespace weft

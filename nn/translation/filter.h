@@ -1,5 +1,5 @@
 // Translating and scoring files of any length, a window of lines at a time. Results are passed on
-// in order. If a line cannot be read, those before it still are.
+// in order. If a line cannot be read, or is too long to score, those before it still are.
 #pragma once
 
 #include <weft/nn/data/text.h>

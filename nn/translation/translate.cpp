@@ -195,6 +195,17 @@ std::vector<Translation> translate(const TranslationEnsemble& models,
   return translations;
 }
 
+IdPair detail::encode_for_scoring(const TranslationEnsemble& models, std::string_view source,
+                                  std::string_view target, int64_t line) {
+  const Vocabulary& vocabulary = models.vocabulary();
+  IdPair pair{vocabulary.encode(trimmed(source)), vocabulary.encode_target(trimmed(target))};
+  const int64_t longer = std::max(std::ssize(pair.source), std::ssize(pair.target));
+  WEFT_CHECK(longer < models.max_positions(),
+             "line {} has {} subwords, but the model can score at most {}", line, longer,
+             models.max_positions() - 1);
+  return pair;
+}
+
 std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
                                     const std::vector<std::string>& sources,
                                     const std::vector<std::string>& targets,
@@ -207,12 +218,10 @@ std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
   std::vector<Sentence> sentences;
   std::vector<Hypothesis> scored;
   for (std::size_t line = 0; line < sources.size(); ++line) {
-    sentences.push_back({line, models.vocabulary().encode(trimmed(sources[line]))});
-    scored.push_back({models.vocabulary().encode_target(trimmed(targets[line]))});
-    const int64_t longer = std::max(std::ssize(sentences[line].ids), std::ssize(scored[line].ids));
-    WEFT_CHECK(longer < models.max_positions(),
-               "line {} has {} subwords, but the model can score at most {}",
-               options.first_line + line, longer, models.max_positions() - 1);
+    IdPair pair = detail::encode_for_scoring(models, sources[line], targets[line],
+                                             options.first_line + std::ssize(scored));
+    sentences.push_back({line, std::move(pair.source)});
+    scored.push_back({std::move(pair.target)});
   }
 
   const SearchOptions search{.length_penalty = options.length_penalty, .device = models.device()};

@@ -64,4 +64,11 @@ std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
                                     const std::vector<std::string>& targets,
                                     const TranslateOptions& options = {});
 
+namespace detail {
+
+/// Throws, naming the line, if a side is too long for the models.
+IdPair encode_for_scoring(const TranslationEnsemble& models, std::string_view source,
+                          std::string_view target, int64_t line);
+
+}  // namespace detail
 }  // namespace weft

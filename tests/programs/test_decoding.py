@@ -305,7 +305,7 @@ class Decoding(ProgramTest):
 
     def test_score_keeps_the_pairs_before_one_that_is_too_long(self) -> None:
         done = self.run_score(["one", "two", "one " * 2000, "two"], ["eins"] * 4)
-        self.assert_fails(done, "line 3 has")
+        self.assert_fails(done, "sources and", "targets: line 3 has")
         self.assertEqual(done.stdout.count(b"\n"), 2)
 
     def test_an_int8_model_is_exported_as_it_is(self) -> None:
