@@ -6,6 +6,7 @@
 #include <weft/nn/translation/translate.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace weft {
@@ -85,7 +86,7 @@ SearchOptions shared_options(const TranslateOptions& options) {
 }
 
 SearchOptions search_options(const TranslationEnsemble& models, const TranslateOptions& options,
-                             std::span<Sentence*> batch) {
+                             std::span<Sentence*> batch, std::span<const std::size_t> places) {
   SearchOptions search = shared_options(options);
   // A line break would shift every later line of the output against the input.
   search.banned = models.vocabulary().unwritable_ids();
@@ -99,10 +100,10 @@ SearchOptions search_options(const TranslationEnsemble& models, const TranslateO
   if (options.gives_up)
     search.gives_up = [&, batch](std::size_t i) { return options.gives_up(batch[i]->line); };
   if (options.hook) {
-    search.hook = [&, batch](const Tensor& logits, std::span<const Prefix> rows) {
-      std::vector<Prefix> by_line(rows.begin(), rows.end());
-      for (Prefix& prefix : by_line) prefix.sentence = batch[prefix.sentence]->line;
-      return options.hook(logits, by_line);
+    search.hook = [&, batch, places](const Tensor& logits, std::span<const Prefix> rows) {
+      std::vector<Prefix> placed(rows.begin(), rows.end());
+      for (Prefix& prefix : placed) prefix.sentence = places[batch[prefix.sentence]->line];
+      return options.hook(logits, placed);
     };
   }
   return search;
@@ -167,6 +168,15 @@ void check_lines(const std::vector<std::string>& lines, int64_t first_line) {
 std::vector<Translation> translate(const TranslationEnsemble& models,
                                    const std::vector<std::string>& lines,
                                    const TranslateOptions& options) {
+  std::vector<std::size_t> places(lines.size());
+  std::iota(places.begin(), places.end(), 0);
+  return detail::translate(models, lines, places, options);
+}
+
+std::vector<Translation> detail::translate(const TranslationEnsemble& models,
+                                           const std::vector<std::string>& lines,
+                                           std::span<const std::size_t> places,
+                                           const TranslateOptions& options) {
   check_translate_options(options);
   check_lines(lines, options.first_line);
   const Vocabulary& vocabulary = models.vocabulary();
@@ -182,8 +192,8 @@ std::vector<Translation> translate(const TranslationEnsemble& models,
     std::vector<int64_t> limits;
     for (const Sentence* sentence : batch)
       limits.push_back(std::min(2 * std::ssize(sentence->ids) + 16, models.max_positions()));
-    auto found =
-        beam_search(models.decoder(), sources, limits, search_options(models, options, batch));
+    auto found = beam_search(models.decoder(), sources, limits,
+                             search_options(models, options, batch, places));
     for (std::size_t i = 0; i < batch.size(); ++i) batch[i]->found = std::move(found[i]);
   });
 

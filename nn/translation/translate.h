@@ -66,6 +66,12 @@ std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
 
 namespace detail {
 
+/// `places` has, for each line, the `sentence` by which the hook knows it.
+std::vector<Translation> translate(const TranslationEnsemble& models,
+                                   const std::vector<std::string>& lines,
+                                   std::span<const std::size_t> places,
+                                   const TranslateOptions& options);
+
 /// Throws, naming the line, if a side is too long for the models.
 IdPair encode_for_scoring(const TranslationEnsemble& models, std::string_view source,
                           std::string_view target, int64_t line);

@@ -132,22 +132,16 @@ class Translator::Workers {
   void serve(const Jobs& jobs, TranslateOptions& options, const std::stop_token& stop) {
     std::vector<std::string> lines;
     std::vector<const Job*> owners;
+    std::vector<std::size_t> places;  // of each line, in its own request
     for (const auto& job : jobs) {
       lines.insert(lines.end(), job->lines.begin(), job->lines.end());
       owners.resize(lines.size(), job.get());
+      for (std::size_t place = 0; place < job->lines.size(); ++place) places.push_back(place);
     }
     options.gives_up = [&](std::size_t line) {
       return owners[line]->ended || stop.stop_requested();
     };
-    if (const LogitsHook& hook = options_.translate.hook) {
-      options.hook = [&](const Tensor& logits, std::span<const Prefix> rows) {
-        std::vector<Prefix> by_request(rows.begin(), rows.end());
-        for (Prefix& row : by_request)
-          row.sentence -= std::ranges::find(owners, owners[row.sentence]) - owners.begin();
-        return hook(logits, by_request);
-      };
-    }
-    const std::vector<Translation> all = weft::translate(models_, lines, options);
+    const std::vector<Translation> all = detail::translate(models_, lines, places, options);
     if (stop.stop_requested()) throw Cancelled();
     auto next = all.begin();
     for (const auto& job : jobs) {
