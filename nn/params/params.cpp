@@ -33,8 +33,7 @@ void reconcile(const Tensor& parameter, const Tensor& master) {
   if (master.version() == parameter.version()) return;
   const std::uint64_t newer = std::max(master.version(), parameter.version());
   const bool from_master = master.version() == newer;
-  // Counts as one write to each, so that a replay, which adds up writes, leaves the right one
-  // ahead.
+  // One write to each, so that a replay, which adds up writes, leaves the right one ahead.
   void* values = master.mutable_bytes();
   if (from_master) {
     launch::copy(parameter, master);
@@ -70,7 +69,9 @@ struct Origin {
 struct Params::State {
   ParamsOptions options;
   std::map<std::string, Tensor> tensors, masters;
-  std::set<std::string> laid_out, found;
+  /// Storage::laid_out tells this only once a matrix has its values, which a pack may bring later.
+  std::set<std::string> to_lay_out;
+  std::set<std::string> read_from_file;
   std::shared_ptr<Origin> origin = std::make_shared<Origin>();
 
   Tensors matching(std::string_view what, const NamePatterns& patterns) const {
@@ -91,37 +92,33 @@ struct Params::State {
   }
 
   void set(const std::string& name, const Tensor& parameter, const Tensor& values) const {
-    if (!laid_out.contains(name)) return assign(parameter, masters.at(name), values);
+    if (!to_lay_out.contains(name)) return assign(parameter, masters.at(name), values);
     LaidOut::assign(parameter, values, options.serving == Serving::Int8);
   }
 
-  /// If the file has it as int8, and it is to be served so. Returns whether it did.
-  bool read_as_int8(const StoredTensors& file, const std::string& name,
-                    const Tensor& parameter) const {
+  /// Reads a parameter's values, and returns what writes them to it. Empty if the file lacks them.
+  std::function<void()> read(const StoredTensors& file, const std::string& name,
+                             const Tensor& parameter) const {
     const auto entry = file.entries.find(name);
-    if (entry == file.entries.end() || !entry->second.read_int8 || !laid_out.contains(name) ||
-        options.serving == Serving::F32 || entry->second.shape != parameter.shape())
-      return false;
-    const auto [integers, scales] = entry->second.read_int8();
-    LaidOut::assign(parameter, integers.get(), scales);
-    return true;
-  }
-
-  /// False if the file does not have it.
-  bool read(const StoredTensors& file, const std::string& name, const Tensor& parameter) const {
-    if (read_as_int8(file, name, parameter)) return true;
-    const auto values = origin->manifest.read(file, name);
-    if (values) set(name, parameter, *values);
-    return values.has_value();
+    if (entry != file.entries.end() && entry->second.read_int8 && to_lay_out.contains(name) &&
+        options.serving != Serving::F32 && entry->second.shape == parameter.shape()) {
+      return [parameter, rows = entry->second.read_int8()] {
+        LaidOut::assign(parameter, rows.integers.get(), rows.scales);
+      };
+    }
+    const std::optional<Tensor> stored = origin->manifest.read(file, name);
+    if (!stored) return {};
+    return [this, name, parameter, values = *stored] { set(name, parameter, values); };
   }
 
   /// Reads what the opened file has. Whatever it lacks is reported, all together, at first use.
   void read_opened(const StoredTensors& file, const std::string& name, const Tensor& parameter) {
     origin->checked = false;
-    if (found.contains(name)) return;
+    if (read_from_file.contains(name)) return;
     parameter.storage().before_access = nullptr;
-    if (read(file, name, parameter)) {
-      found.insert(name);
+    if (const auto write = read(file, name, parameter)) {
+      write();
+      read_from_file.insert(name);
       WEFT_CHECK(options.serving == Serving::Off || can_serve(parameter),
                  "{} is damaged: {} holds values that are not finite", file.name, name);
     }
@@ -217,7 +214,7 @@ Tensor Scope::matrix(std::string_view name, const Shape& shape, const Init& init
   if (state.options.serving == Serving::Off || !LaidOut::is_possible(options()) ||
       shape.numel() == 0)
     return param(name, shape, init);
-  state.laid_out.insert(path_to(name));
+  state.to_lay_out.insert(path_to(name));
   return add(name, LaidOut::reserve(shape), init);
 }
 
@@ -257,17 +254,11 @@ void save(const Params& params, const std::filesystem::path& path, const Metadat
 
 void load(const Params& params, const std::filesystem::path& path) {
   const StoredTensors file = StoredTensors::map_weights(path);
-  const Manifest& manifest = params.state_->origin->manifest;
-  manifest.check(file);
-  std::map<std::string, Tensor> updates;  // all read first, in case one cannot be
-  for (const auto& [name, parameter] : params.named()) {
-    if (const auto values = manifest.read(file, name)) updates[name] = *values;
-  }
-  for (const auto& [name, values] : updates) {
-    const Tensor& parameter = params.named().at(name);
-    if (!params.state_->read_as_int8(file, name, parameter))
-      params.state_->set(name, parameter, values);
-  }
+  params.state_->origin->manifest.check(file);
+  std::vector<std::function<void()>> writes;  // all are read first, in case one cannot be
+  for (const auto& [name, parameter] : params.named())
+    writes.push_back(params.state_->read(file, name, parameter));
+  for (const auto& write : writes) write();
 }
 
 }  // namespace weft
