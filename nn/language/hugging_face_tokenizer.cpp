@@ -151,12 +151,10 @@ void check_adds_nothing(const Json& config, const TokenTable& table) {
   }
 }
 
-/// `role` is bos or eos. The tokenizer's own files name the token, or else the model's gives its
-/// id.
+/// `role` is bos or eos. The tokenizer's files name the token, or else the model's gives its id.
 std::optional<int64_t> special_token(const fs::path& folder, const std::string& role,
                                      const TokenTable& table) {
-  for (const char* name :
-       {tokenizer_file::hugging_face_config, tokenizer_file::special_tokens, "config.json"}) {
+  for (const char* name : {tokenizer_config_file, tokenizer_file::special_tokens, config_file}) {
     std::error_code error;
     if (!fs::exists(folder / name, error)) continue;
     const Json config = read_json(folder / name);
@@ -220,14 +218,14 @@ TokenizerParts open_hugging_face_tokenizer(const fs::path& folder) {
     parts.encode = read_encoder(file, table);
     parts.prefix = read_prefix(member(file, "post_processor"), table);
   });
-  if (const char* name = tokenizer_file::hugging_face_config; parts.files.contains(name)) {
-    naming((folder / name).string(),
-           [&] { check_adds_nothing(parse_object(parts.files[name]), table); });
+  if (parts.files.contains(tokenizer_config_file)) {
+    naming((folder / tokenizer_config_file).string(),
+           [&] { check_adds_nothing(parse_object(parts.files[tokenizer_config_file]), table); });
   }
   const std::optional<int64_t> end = special_token(folder, "eos", table);
   if (!end) {
     fail("{} names no end token: its {} needs an eos_token", folder.string(),
-         tokenizer_file::hugging_face_config);
+         tokenizer_config_file);
   }
   parts.end_token = *end;
   parts.begin_token = special_token(folder, "bos", table).value_or(parts.end_token);

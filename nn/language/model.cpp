@@ -1,5 +1,6 @@
 #include <weft/core/fingerprint.h>
 #include <weft/nn/io/json.h>
+#include <weft/nn/io/model_files.h>
 #include <weft/nn/language/config_file.h>
 #include <weft/nn/language/model.h>
 #include <weft/nn/language/weights.h>
@@ -9,8 +10,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* config_file = "config.json";
-constexpr const char* generation_file = "generation_config.json";
 constexpr const char* tokenizer_key = "weft.tokenizer";
 
 std::string fingerprint_of(const Tokenizer& tokenizer) {
@@ -54,7 +53,7 @@ LanguageModel LanguageModel::open(const fs::path& folder, const ParamsOptions& o
                                   double dropout) {
   LanguageConfig config = config_in(folder);
   std::visit([&](auto& own) { own.dropout = dropout; }, config);
-  const fs::path weights = find_weights(folder);
+  const fs::path weights = find_weights(folder, "AutoModelForCausalLM");
   const Tokenizer tokenizer = Tokenizer::open(folder);
   check_belong_together(tokenizer, config, weights);
   const Params params = Params::open(open_weights(weights, config), options);

@@ -1,6 +1,7 @@
 // What each kind of tokenizer must supply. Not for users.
 #pragma once
 
+#include <weft/nn/io/model_files.h>
 #include <weft/nn/language/tokenizer.h>
 
 #include <functional>
@@ -24,11 +25,10 @@ namespace tokenizer_file {
 inline constexpr const char* learned = "weft-tokenizer.json";
 inline constexpr const char* subwords = "subwords.spm";
 inline constexpr const char* hugging_face = "tokenizer.json";
-inline constexpr const char* hugging_face_config = "tokenizer_config.json";
 inline constexpr const char* special_tokens = "special_tokens_map.json";
 /// Those of Hugging Face come first. Weft does not read the last four of them, but others may.
 inline constexpr std::string_view all[] = {
-    hugging_face,        hugging_face_config,   special_tokens, "vocab.json", "merges.txt",
+    hugging_face,        tokenizer_config_file, special_tokens, "vocab.json", "merges.txt",
     "added_tokens.json", "chat_template.jinja", learned,        subwords};
 inline constexpr std::span<const std::string_view> of_hugging_face = std::span(all).first(7);
 }  // namespace tokenizer_file

@@ -29,10 +29,6 @@ std::string whole_name(const std::string& name, const LanguageConfig& config) {
 
 }  // namespace
 
-fs::path find_weights(const fs::path& folder) {
-  return find_weights(folder, "AutoModelForCausalLM");
-}
-
 StoredTensors open_weights(const fs::path& path, const LanguageConfig& config) {
   const StoredTensors stored = StoredTensors::map_weights(path);
   StoredTensors weights{stored.name};

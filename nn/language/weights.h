@@ -2,15 +2,12 @@
 #pragma once
 
 #include <weft/nn/io/stored_tensors.h>
-#include <weft/nn/io/weights_file.h>
 #include <weft/nn/language/network.h>
 
 #include <filesystem>
 
 namespace weft {
 
-/// The folder's weights file, or else its index of shards.
-std::filesystem::path find_weights(const std::filesystem::path& folder);
 /// With the names and layouts of the model's parameters.
 StoredTensors open_weights(const std::filesystem::path& path, const LanguageConfig& config);
 /// In f32.

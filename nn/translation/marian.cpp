@@ -1,7 +1,7 @@
 #include <weft/nn/data/marian_vocabulary.h>
 #include <weft/nn/io/config_keys.h>
 #include <weft/nn/io/folder.h>
-#include <weft/nn/io/weights_file.h>
+#include <weft/nn/io/model_files.h>
 #include <weft/nn/translation/marian.h>
 #include <weft/nn/translation/marian_weights.h>
 #include <weft/nn/translation/settings.h>
@@ -11,9 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* config_file = "config.json";
-constexpr const char* generation_file = "generation_config.json";
-constexpr const char* tokenizer_config_file = "tokenizer_config.json";
 constexpr const char* python_class = "MarianMTModel";
 
 /// For a ConfigReader or a ConfigWriter.

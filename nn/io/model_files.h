@@ -1,4 +1,4 @@
-// Where a Hugging Face folder has its weights.
+// The files of a Hugging Face model folder. Not for users.
 #pragma once
 
 #include <filesystem>
@@ -6,6 +6,9 @@
 
 namespace weft {
 
+inline constexpr const char* config_file = "config.json";
+inline constexpr const char* generation_file = "generation_config.json";
+inline constexpr const char* tokenizer_config_file = "tokenizer_config.json";
 inline constexpr const char* weights_file = "model.safetensors";
 inline constexpr const char* weights_index_file = "model.safetensors.index.json";
 

@@ -1,5 +1,5 @@
 #include <weft/core/check.h>
-#include <weft/nn/io/weights_file.h>
+#include <weft/nn/io/model_files.h>
 
 namespace weft {
 namespace {
