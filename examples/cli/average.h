@@ -19,7 +19,7 @@ void run_average(const std::string& program, int argc, const char* const* argv) 
   add_count(command, "--last", last, "How many checkpoints; 0 for all that were kept");
   command.read(argc, argv);
 
-  if (!files_in(output).empty()) throw Error(output.string() + " is not empty");
+  check_is_empty(output);
   const Model model = Model::open(folder);
   load_average(model.params, folder / checkpoint_folder, last);
   const File lock = claim_folder(output);

@@ -25,7 +25,7 @@ inline void run_export(int argc, const char* const* argv) {
 
   if (format == "marian" && precision == "int8")
     throw Error("--format marian has no int8: its weights are f32");
-  if (!files_in(output).empty()) throw Error(output.string() + " is not empty");
+  check_is_empty(output);
   const Serving serving = precision == "int8"                        ? Serving::Int8
                           : precision == "f32" || format == "marian" ? Serving::Off
                                                                      : Serving::AsStored;

@@ -10,9 +10,12 @@ namespace {
 
 using ForEachPair = std::function<void(const VisitPair&)>;
 
-VisitPair adding_to(Fingerprint& print) {
-  return [&print](std::string_view source, std::string_view target, int64_t line) {
+/// Adds each pair to `print` on its way to `visit`.
+VisitPair adding_to(Fingerprint& print, VisitPair visit = {}) {
+  return [&print, visit = std::move(visit)](std::string_view source, std::string_view target,
+                                            int64_t line) {
     print.add(source).add(target).add(line);
+    if (visit) visit(source, target, line);
   };
 }
 
@@ -108,22 +111,16 @@ ParallelCorpus::ParallelCorpus(ParallelFiles files, ParallelOptions options)
   if (!files_.table.empty() && options_.quotes == Quotes::Auto)
     options_.quotes = quotes_in(files_.table, options_.encoding);
   Fingerprint print;
-  const VisitPair add = adding_to(print);
-  counts_ = read_pairs(files_, options_,
-                       [&](std::string_view source, std::string_view target, int64_t line) {
-                         add(source, target, line);
-                         bytes_ += std::ssize(source) + std::ssize(target);
-                       });
+  const auto count_bytes = [&](std::string_view source, std::string_view target, int64_t) {
+    bytes_ += std::ssize(source) + std::ssize(target);
+  };
+  counts_ = read_pairs(files_, options_, adding_to(print, count_bytes));
   fingerprint_ = print.value;
 }
 
 void ParallelCorpus::for_each(const VisitPair& visit) const {
   Fingerprint print;
-  const VisitPair add = adding_to(print);
-  read_pairs(files_, options_, [&](std::string_view source, std::string_view target, int64_t line) {
-    add(source, target, line);
-    visit(source, target, line);
-  });
+  read_pairs(files_, options_, adding_to(print, visit));
   print.check_is(fingerprint_, files_.name());
 }
 

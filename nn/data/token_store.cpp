@@ -5,8 +5,8 @@
 #include <weft/core/log.h>
 #include <weft/core/version.h>
 #include <weft/nn/data/token_store.h>
+#include <weft/nn/io/crc.h>
 #include <weft/nn/io/file.h>
-#include <zlib.h>
 
 #include <cstring>
 #include <optional>
@@ -45,11 +45,6 @@ std::string_view bytes_of(const T* values, std::size_t count = 1) {
   return {reinterpret_cast<const char*>(values), count * sizeof(T)};
 }
 
-std::uint64_t extended(std::uint64_t checksum, std::string_view bytes) {
-  if (bytes.empty()) return checksum;  // zlib starts afresh at a null pointer
-  return crc32_z(checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-}
-
 TokenStore viewing(std::string_view bytes, const std::shared_ptr<const void>& owner) {
   const Trailer trailer = Ending::of(bytes).trailer;
   return {{bytes.substr(0, trailer.token_bytes), owner},
@@ -70,8 +65,8 @@ bool is_sound(const File& file, std::uint64_t key) {
   // Read, not mapped, so that the process does not grow by the size of the file.
   std::uint64_t found = 0;
   for (std::size_t done = 0; done < body; done += block_bytes)
-    found = extended(found, file.read_at(done, std::min(block_bytes, body - done)));
-  return extended(found, bytes_of(&trailer)) == checksum;
+    found = extend_crc(found, file.read_at(done, std::min(block_bytes, body - done)));
+  return extend_crc(found, bytes_of(&trailer)) == checksum;
 }
 
 std::optional<TokenStore> reused(const fs::path& path, std::uint64_t key) {
@@ -91,7 +86,7 @@ void write_store(std::uint64_t key, const TokenStore::Fill& fill,
 }  // namespace
 
 void TokenWriter::put(std::string_view bytes) {
-  checksum_ = extended(checksum_, bytes);
+  checksum_ = extend_crc(checksum_, bytes);
   write_(bytes);
 }
 

@@ -48,8 +48,6 @@ std::size_t File::checked(std::ptrdiff_t result, std::string_view action) const 
 
 std::size_t File::size() const { return checked(lseek(descriptor_, 0, SEEK_END), "read"); }
 
-bool File::is_terminal() const { return isatty(descriptor_) != 0; }
-
 bool File::would_wait() const {
   pollfd request{descriptor_, POLLIN, 0};
   return checked(TEMP_FAILURE_RETRY(poll(&request, 1, 0)), "read") == 0;

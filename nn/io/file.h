@@ -24,7 +24,6 @@ class File {
 
   const std::string& name() const { return name_; }
   std::size_t size() const;
-  bool is_terminal() const;
   /// Whether a read would have to wait for whoever writes to this pipe or terminal.
   bool would_wait() const;
   /// From 0 to 1; nothing for a pipe or a terminal.

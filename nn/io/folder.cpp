@@ -14,6 +14,10 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   return {begin(entries), end(entries)};
 }
 
+void check_is_empty(const fs::path& folder) {
+  WEFT_CHECK(files_in(folder).empty(), "{} is not empty", folder.string());
+}
+
 void remove_file(const fs::path& path) {
   std::error_code error;
   fs::remove(path, error);

@@ -10,6 +10,8 @@ namespace weft {
 
 /// None if there is no such folder.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+/// Throws if there is such a folder, and it holds anything.
+void check_is_empty(const std::filesystem::path& folder);
 /// It need not exist.
 void remove_file(const std::filesystem::path& path);
 void rename_file(const std::filesystem::path& from, const std::filesystem::path& to);

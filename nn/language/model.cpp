@@ -1,4 +1,5 @@
 #include <weft/core/fingerprint.h>
+#include <weft/nn/io/folder.h>
 #include <weft/nn/io/json.h>
 #include <weft/nn/io/model_files.h>
 #include <weft/nn/language/config_file.h>
@@ -91,7 +92,7 @@ void LanguageModel::save(const fs::path& folder) const {
   if (settings.contains(generation_file)) {
     File::replace(folder / generation_file, settings.at(generation_file));
   } else {
-    fs::remove(folder / generation_file);
+    remove_file(folder / generation_file);
   }
 }
 

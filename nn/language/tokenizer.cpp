@@ -2,7 +2,7 @@
 #include <weft/core/log.h>
 #include <weft/nn/data/pattern.h>
 #include <weft/nn/data/utf8.h>
-#include <weft/nn/io/file.h>
+#include <weft/nn/io/folder.h>
 #include <weft/nn/io/json.h>
 #include <weft/nn/language/tokenizer_parts.h>
 
@@ -51,9 +51,7 @@ Tokenizer Tokenizer::open(const fs::path& folder) {
 void Tokenizer::save(const fs::path& folder) const {
   for (const auto& [name, contents] : files()) File::replace(folder / name, contents);
   for (const std::string_view name : file_names()) {
-    std::error_code error;
-    if (!files().contains(std::string(name))) fs::remove(folder / name, error);
-    WEFT_CHECK(!error, "cannot remove {}: {}", (folder / name).string(), error.message());
+    if (!files().contains(std::string(name))) remove_file(folder / name);
   }
 }
 

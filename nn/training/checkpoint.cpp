@@ -3,12 +3,12 @@
 #include <weft/core/check.h>
 #include <weft/core/log.h>
 #include <weft/device/launch.h>
+#include <weft/nn/io/crc.h>
 #include <weft/nn/io/folder.h>
 #include <weft/nn/training/checkpoint.h>
 #include <weft/ops/create.h>
 #include <weft/ops/in_place.h>
 #include <weft/ops/view.h>
-#include <zlib.h>
 
 #include <algorithm>
 
@@ -40,12 +40,9 @@ class Checksum {
   std::string text() const { return fmt::format("{:08x}", crc_); }
 
  private:
-  void add(std::string_view bytes) {
-    if (!bytes.empty())
-      crc_ = crc32_z(crc_, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  }
+  void add(std::string_view bytes) { crc_ = extend_crc(crc_, bytes); }
 
-  uLong crc_ = 0;
+  std::uint64_t crc_ = 0;
 };
 
 /// A later release's checkpoint must not be taken for a damaged one.

@@ -1,8 +1,8 @@
 #include <weft/autograd/mode.h>
 #include <weft/core/check.h>
 #include <weft/core/log.h>
+#include <weft/nn/data/pattern.h>
 #include <weft/nn/data/text.h>
-#include <weft/nn/data/utf8.h>
 #include <weft/nn/translation/attention_map.h>
 #include <weft/nn/translation/translate.h>
 #include <weft/ops/reduce.h>
@@ -13,8 +13,7 @@ namespace {
 
 Ids encoded(const Vocabulary& vocabulary, const std::string& text, bool is_target) {
   const char* side = is_target ? "target" : "source";
-  std::string bytes = text;
-  WEFT_CHECK(take_whole_characters(bytes) == text, "the {} is not UTF-8", side);
+  WEFT_CHECK(Pattern::is_utf8(text), "the {} is not UTF-8", side);
   WEFT_CHECK(!is_blank(text), "the {} is blank", side);
   Ids ids = is_target ? vocabulary.encode_target(trimmed(text)) : vocabulary.encode(trimmed(text));
   WEFT_CHECK(std::ssize(ids) <= TranslationModel::max_sentence_length,
@@ -41,7 +40,7 @@ std::string label_of(const Vocabulary& vocabulary, int64_t id) {
   const std::string bytes = vocabulary.bytes_of(id);
   const auto first = static_cast<unsigned char>(bytes[0]);
   if (bytes.size() == 1 && (first < ' ' || first > '~')) return fmt::format("<0x{:02X}>", first);
-  return first == ' ' ? "\u2581" + bytes.substr(1) : bytes;
+  return first == ' ' ? std::string(Vocabulary::space_mark) + bytes.substr(1) : bytes;
 }
 
 std::vector<std::string> labels_of(const Vocabulary& vocabulary, const Ids& ids) {

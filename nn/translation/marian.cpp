@@ -133,7 +133,7 @@ void export_marian(const TranslationModel& model, const fs::path& folder) {
                "it has relative positions; Marian needs sinusoids, --relative-positions 0");
     return model.vocabulary.as_marian();
   });
-  WEFT_CHECK(files_in(folder).empty(), "{} is not empty", folder.string());
+  check_is_empty(folder);
 
   const File lock = claim_folder(folder);
   save_marian_weights(folder / weights_file, model.params, config, vocabulary->marian_ids());
