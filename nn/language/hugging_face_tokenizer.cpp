@@ -1,6 +1,7 @@
 // Reads the byte-level BPE of a Hugging Face folder, and refuses whatever else it may describe.
 #include <weft/nn/data/byte_bpe.h>
 #include <weft/nn/language/text_splitter.h>
+#include <weft/nn/language/tokenizer_fields.h>
 #include <weft/nn/language/tokenizer_parts.h>
 
 #include <algorithm>

@@ -1,4 +1,5 @@
 #include <weft/nn/language/text_splitter.h>
+#include <weft/nn/language/tokenizer_fields.h>
 
 namespace weft {
 namespace {
@@ -35,34 +36,6 @@ Pattern split_pattern(const Json& step) {
 }
 
 }  // namespace
-
-void require_usual(const Json& object, std::string_view owner, std::string_view key,
-                   const Json& usual) {
-  const Json& value = member(object, key);
-  WEFT_CHECK(value.is_null() || value == usual, "{} with {} {} is not supported", owner, key,
-             shown(value));
-}
-
-bool flag_in(const Json& object, std::string_view key, bool absent) {
-  const Json& value = member(object, key);
-  WEFT_CHECK(value.is_null() || value.is_boolean(), "{} must be true or false, not {}", key,
-             shown(value));
-  return value.is_null() ? absent : value.get<bool>();
-}
-
-const Json& list_in(const Json& object, std::string_view key) {
-  const Json& value = member(object, key);
-  WEFT_CHECK(value.is_array(), "{} must be a list, not {}", key, shown(value));
-  return value;
-}
-
-std::vector<const Json*> steps_of(const Json& description, std::string_view key) {
-  if (description.is_null()) return {};
-  if (member(description, "type") != "Sequence") return {&description};
-  std::vector<const Json*> steps;
-  for (const Json& step : list_in(description, key)) steps.push_back(&step);
-  return steps;
-}
 
 void AddedTokens::add(const std::string& text, std::int32_t id) {
   WEFT_CHECK(!text.empty(), "added token {} is empty", id);

@@ -41,15 +41,4 @@ class PreTokenizer {
   std::vector<Pattern> steps_;
 };
 
-/// Refuses a file in which `key` is neither missing, null nor `usual`.
-void require_usual(const Json& object, std::string_view owner, std::string_view key,
-                   const Json& usual = {});
-
-/// `absent` if `key` is missing or null.
-bool flag_in(const Json& object, std::string_view key, bool absent);
-const Json& list_in(const Json& object, std::string_view key);
-
-/// The members of a Sequence under `key`, or else the one step; none for null.
-std::vector<const Json*> steps_of(const Json& description, std::string_view key);
-
 }  // namespace weft
