@@ -3,8 +3,9 @@
 
 #include <weft/nn/io/folder.h>
 #include <weft/nn/training/checkpoint.h>
+#include <weft/nn/training/run_options.h>
 
-#include "training_flags.h"
+#include "flags.h"
 
 namespace weft::cli {
 

@@ -71,8 +71,8 @@ void run_train(int argc, const char* const* argv) {
     add_shape_flags(command, recipe.model);
   }
   command.add_option("--dropout", dropout_in(recipe.model))->check(CLI::Range(0.0, 0.99));
-  command.add_option("--context", recipe.context, "Tokens in a window")->check(at_least_1);
-  command.add_option("--batch-size", recipe.batch_size, "Windows in a step")->check(at_least_1);
+  cli::add_count(command, "--context", recipe.context, "Tokens in a window", at_least_1);
+  cli::add_count(command, "--batch-size", recipe.batch_size, "Windows in a step", at_least_1);
   cli::read_run(command, argc, argv, recipe, job.run);
   train_language_model(job);
   cli::end_if_asked_to_stop();
@@ -96,7 +96,7 @@ void run_generate(int argc, const char* const* argv) {
   std::string prompt;
   GenerateOptions options;
   command.add_option("--prompt", prompt, "In UTF-8");
-  command.add_option("--max-tokens", options.max_tokens)->check(at_least_0);
+  cli::add_count(command, "--max-tokens", options.max_tokens, "");
   cli::add_sampling_flags(command, options.sampling, options.seed);
   command.add_flag("!--no-stop", options.stop_at_end, "Go on past the end token");
   command.add_serving_precision();
@@ -112,12 +112,9 @@ void run_score(int argc, const char* const* argv) {
   ScoreOptions options;
   bool by_line = false;
   command.add_flag("--lines", by_line, "Score each line by itself");
-  command
-      .add_option("--window", options.window,
-                  "Tokens seen at once; 0 for the model's context, up to 2,048")
-      ->check(at_least_0);
-  command.add_option("--stride", options.stride, "Tokens between windows; 0 for half of one")
-      ->check(at_least_0);
+  cli::add_count(command, "--window", options.window,
+                 "Tokens seen at once; 0 for the model's context, up to 2,048");
+  cli::add_count(command, "--stride", options.stride, "Tokens between windows; 0 for half of one");
   add_corpus_flags(command, format);
   command.add_precision();
   const std::filesystem::path folder = read_folder(command, argc, argv);

@@ -3,7 +3,7 @@
 
 #include <weft/nn/translation/data.h>
 
-#include "cli/training_flags.h"
+#include "cli/flags.h"
 
 namespace weft::cli {
 

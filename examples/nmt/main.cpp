@@ -5,6 +5,7 @@
 
 #include "bleu_command.h"
 #include "cli/average.h"
+#include "cli/training_flags.h"
 #include "data_flags.h"
 #include "export_command.h"
 #include "search_commands.h"
@@ -25,8 +26,8 @@ void read_train_flags(int argc, const char* const* argv, TranslationTraining& jo
   command.add_option("--preset", preset,
                      "tiny (by default), base or big: the shape, and the defaults below");
   cli::add_shape_flags(command, recipe.model);
-  command.add_option("--batch-tokens", recipe.batch_tokens, "Target tokens a batch, with padding")
-      ->check(at_least_1);
+  cli::add_count(command, "--batch-tokens", recipe.batch_tokens,
+                 "Target tokens a batch, with padding", at_least_1);
   command.add_option("--smoothing", recipe.smoothing, "Of the labels")->check(CLI::Range(0.0, 1.0));
   cli::add_choice(command, "--best-by", job.best_by,
                   {{"bleu", BestBy::Bleu}, {"loss", BestBy::Loss}},

@@ -15,8 +15,7 @@ inline TranslationEnsemble read_models(Command& command, int argc, const char* c
   command.add_option("--model", folders, "A model folder; repeat it for an ensemble")
       ->required()
       ->allow_extra_args(false);
-  command.add_option("--batch-size", options.batch_size, "Sentences searched together")
-      ->check(at_least_1);
+  add_count(command, "--batch-size", options.batch_size, "Sentences searched together", at_least_1);
   command.add_option("--length-penalty", options.length_penalty,
                      "A score is the log-probability over the length to this power");
   command.add_serving_precision();

@@ -5,7 +5,7 @@
 #include <weft/nn/layers/activation_names.h>
 #include <weft/nn/models/transformer.h>
 
-#include "cli/training_flags.h"
+#include "cli/flags.h"
 
 namespace weft::cli {
 
