@@ -14,8 +14,7 @@ struct BatchOptions {
   std::uint64_t seed = 0;
   Device device = default_device();
   /// Rounds each size of a batch up to one of four a doubling, so that captured steps meet few
-  /// shapes.
-  /// A length never grows past a power of two.
+  /// shapes. A length never grows past a power of two.
   bool bucketed = false;
 };
 

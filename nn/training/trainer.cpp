@@ -95,8 +95,7 @@ class Training {
       options_.ranks.from_first({});
       fail(
           "training has diverged: every gradient from step {} to step {} held a NaN or an "
-          "infinity; "
-          "start a new run from the last good weights, with a lower learning rate",
+          "infinity; start a new run from the last good weights, with a lower learning rate",
           step - skipped + 1, step);
     }
     if (options_.ranks.is_first())
