@@ -3,12 +3,10 @@
 import json
 import os
 import pty
-import random
 import re
 import select
 import shutil
 import subprocess
-import tempfile
 import termios
 import threading
 import unittest
@@ -17,9 +15,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from running import BIN, Done, ProgramTest, run
+from running import BIN, WORDS, Done, FolderTest, run, text_of, write_toy_corpus
 
-WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 PATIENCE = 60  # seconds to wait for an answer that should come at once
 SANITIZED = b"__asan_init" in (BIN / "weft-nmt").read_bytes()
 
@@ -32,14 +29,6 @@ class Row(NamedTuple):
 
 def nmt(*args: object, **kwargs: Any) -> Done:
     return run("weft-nmt", *args, "--threads", 1, **kwargs)
-
-
-def text_of(lines: list[str]) -> bytes:
-    return "".join(line + "\n" for line in lines).encode()
-
-
-def in_german(line: str) -> str:
-    return " ".join(WORDS[word] for word in line.split())
 
 
 def remove_tensor(file: Path, name: str) -> None:
@@ -56,17 +45,14 @@ def remove_tensor(file: Path, name: str) -> None:
     file.write_bytes(len(text).to_bytes(8, "little") + text + data[:first] + data[end:])
 
 
-class Decoding(ProgramTest):
+class Decoding(FolderTest):
     @classmethod
     def setUpClass(cls) -> None:
-        cls.folder = Path(tempfile.mkdtemp())
-        cls.addClassCleanup(shutil.rmtree, cls.folder)
-        chance = random.Random(1)
-        text = [" ".join(chance.sample(list(WORDS), chance.randint(1, 4))) for _ in range(200)]
-        cls.lines = text[:30]
-        source = cls.write("text.en", text)
-        cls.model = cls.train("model", source, cls.write("text.de", list(map(in_german, text))))
-        cls.untrained = cls.train("untrained", source, cls.folder / "text.de", steps=1)
+        super().setUpClass()
+        source, target = write_toy_corpus(cls.folder)
+        cls.lines = source.read_text("utf-8").splitlines()[:30]
+        cls.model = cls.train("model", source, target)
+        cls.untrained = cls.train("untrained", source, target, steps=1)
         cls.english = cls.train("english", source, source, steps=1)
         cls.int8 = cls.folder / "int8"
         nmt("export", "--model", cls.model, "--output", cls.int8, "--precision", "int8")

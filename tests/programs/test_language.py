@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from language_reference import Reference, read_tensors, write_tensors
-from running import Done, ProgramTest, run
+from running import Done, FolderTest, run
 
 lm = partial(run, "weft-lm", env=os.environ | {"OMP_NUM_THREADS": "1"})  # the models are tiny
 
@@ -28,13 +28,10 @@ SHAPES = {
 }
 
 
-class Lm(ProgramTest):
-    folder: Path
-
+class Lm(FolderTest):
     @classmethod
     def setUpClass(cls) -> None:
-        cls.folder = Path(tempfile.mkdtemp())
-        cls.addClassCleanup(shutil.rmtree, cls.folder)
+        super().setUpClass()
         cls.write("verse.txt", VERSE * 40)
         for preset, shape in SHAPES.items():
             flags = ["--preset", preset, "--tokenizer", "characters", "--steps", 800]
@@ -56,9 +53,6 @@ class Lm(ProgramTest):
         done = lm("score", "--model", self.folder / name, *flags, stdin=text.encode())
         self.assertEqual(done.returncode, 0, done.stderr)
         return [json.loads(line) for line in done.stdout.splitlines()]
-
-    def weights(self, name: str) -> bytes:
-        return (self.folder / name / "model.safetensors").read_bytes()
 
     def copy(self, name: str, **settings: object) -> Path:
         """Of a model, with changes to its config.json."""

@@ -1,21 +1,16 @@
 """Marian folders, as a user meets them. tests/parity/ compares them with transformers."""
 
 import json
-import random
 import shutil
 import tempfile
 import unittest
-from functools import partial
 from pathlib import Path
 
-from running import ProgramTest, run
+from running import TranslatorTest, nmt
 
-WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 SHAPE = ["--width=32", "--feed-forward=48", "--heads=2", "--encoder-layers=1", "--decoder-layers=2"]
 LINES = b"one two\n\nnine five three\ntwo \xe2\x98\x83  one\n"
 FILES = ["config.json", "model.safetensors", "source.spm", "target.spm", "vocab.json"]
-
-nmt = partial(run, "weft-nmt")
 
 
 def edit_json(path, change):
@@ -24,18 +19,10 @@ def edit_json(path, change):
     path.write_text(json.dumps(contents), "utf-8")
 
 
-class Marian(ProgramTest):
+class Marian(TranslatorTest):
     @classmethod
     def setUpClass(cls):
-        cls.folder = Path(tempfile.mkdtemp())
-        cls.addClassCleanup(shutil.rmtree, cls.folder)
-        chance = random.Random(1)
-        sentences = [chance.sample(list(WORDS), chance.randint(1, 4)) for _ in range(200)]
-        cls.source, cls.target = cls.folder / "text.en", cls.folder / "text.de"
-        cls.source.write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
-        cls.target.write_text(
-            "".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8"
-        )
+        super().setUpClass()
         cls.own, cls.marian = cls.folder / "own", cls.folder / "marian"
         recipe = ["--epochs=40", "--batch-tokens=128", "--warmup=40", "--dropout=0"]
         cls.train(cls.own, *SHAPE, "--norm=post", "--activation=silu", *recipe).check_returncode()
@@ -43,10 +30,6 @@ class Marian(ProgramTest):
 
     def setUp(self):
         self.scratch = Path(tempfile.mkdtemp(dir=self.folder))
-
-    @classmethod
-    def train(cls, model, *more):
-        return nmt("train", "--src", cls.source, "--tgt", cls.target, "--model", model, *more)
 
     @staticmethod
     def export(model, output, *more):

@@ -3,47 +3,26 @@
 import json
 import os
 import pty
-import random
 import re
 import shutil
 import subprocess
 import tempfile
 import unittest
-from functools import partial
 from pathlib import Path
 
-from running import BIN, ProgramTest, run
+from running import BIN, TranslatorTest, nmt
 
 ROOT = Path(__file__).parents[2]
-WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
-
-nmt = partial(run, "weft-nmt")
 
 
-class Nmt(ProgramTest):
+class Nmt(TranslatorTest):
     @classmethod
     def setUpClass(cls):
-        cls.folder = Path(tempfile.mkdtemp())
-        cls.addClassCleanup(shutil.rmtree, cls.folder)
-        chance = random.Random(1)
-        sentences = [chance.sample(list(WORDS), chance.randint(1, 4)) for _ in range(200)]
-        cls.source, cls.target = cls.folder / "text.en", cls.folder / "text.de"
-        cls.source.write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
-        cls.target.write_text(
-            "".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8"
-        )
+        super().setUpClass()
         cls.model = cls.folder / "trained"
         valid = ["--valid-src", cls.source, "--valid-tgt", cls.target, "--valid-every", 1000]
         recipe = ["--batch-tokens", 256, "--lr", 1e-3, "--warmup", 20, "--dropout", 0]
         cls.trained = cls.train("trained", "--epochs", 25, *valid, *recipe)
-
-    @classmethod
-    def train(cls, name, *flags, **kwargs):
-        files = ["--src", cls.source, "--tgt", cls.target, "--model", cls.folder / name]
-        return nmt("train", *files, *flags, **kwargs)
-
-    def weights(self, name):
-        return (self.folder / name / "model.safetensors").read_bytes()
 
     def test_learns_and_reports(self):
         log = self.trained.stderr.decode()

@@ -10,16 +10,13 @@ import resource
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 import unittest
-from pathlib import Path
 
-from running import BIN, ProgramTest, run
+from running import BIN, FolderTest, run, write_toy_corpus
 
 KILLS = int(os.environ.get("WEFT_KILLS", "6"))
 STEPS = max(12 * KILLS, 200)
-WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 
 
 def outcome(model):
@@ -50,15 +47,8 @@ class Resuming:
 
     @classmethod
     def setUpClass(cls):
-        cls.folder = Path(tempfile.mkdtemp())
-        cls.addClassCleanup(shutil.rmtree, cls.folder)
-        chance = random.Random(1)
-        sentences = [chance.sample(list(WORDS), chance.randint(1, 4)) for _ in range(200)]
-        cls.source, cls.target = cls.folder / "text.en", cls.folder / "text.de"
-        cls.source.write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
-        cls.target.write_text(
-            "".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8"
-        )
+        super().setUpClass()
+        cls.source, cls.target = write_toy_corpus(cls.folder)
         cls.unbroken = cls.folder / "unbroken"
         cls.train(cls.unbroken).check_returncode()
 
@@ -211,7 +201,7 @@ class Resuming:
         self.assertEqual((done.returncode, done.stdout.count(b"\n")), (0, 1))
 
 
-class Nmt(Resuming, ProgramTest):
+class Nmt(Resuming, FolderTest):
     program, text_flag, use = "weft-nmt", "src", "translate"
 
     @classmethod
@@ -234,7 +224,7 @@ class Nmt(Resuming, ProgramTest):
         self.assert_fails(self.train(parts), "init was weights", "is now not set")
 
 
-class Lstm(Resuming, ProgramTest):
+class Lstm(Resuming, FolderTest):
     """Which carries a state from step to step."""
 
     program, text_flag, use = "weft-lm", "text", "score"

@@ -1,16 +1,10 @@
 """weft-nmt's shape flags and heat maps, as a user meets them."""
 
-import random
-import shutil
-import tempfile
 import unittest
-from functools import partial
-from pathlib import Path
 from xml.etree import ElementTree
 
-from running import ProgramTest, run
+from running import TranslatorTest, nmt
 
-WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 SHAPE = {
     "width": 48,
     "feed-forward": 64,
@@ -22,37 +16,18 @@ SHAPE = {
 }
 DROPOUTS = {"dropout": 0.01, "attention-dropout": 0.02, "activation-dropout": 0.03}
 
-nmt = partial(run, "weft-nmt")
-
 
 def flags(settings):
     return [f"--{name}={value}" for name, value in settings.items()]
 
 
-class TranslatorOptions(ProgramTest):
+class TranslatorOptions(TranslatorTest):
     @classmethod
     def setUpClass(cls):
-        cls.folder = Path(tempfile.mkdtemp())
-        cls.addClassCleanup(shutil.rmtree, cls.folder)
-        chance = random.Random(1)
-        sentences = [chance.sample(list(WORDS), chance.randint(1, 4)) for _ in range(200)]
-        cls.source, cls.target = cls.folder / "text.en", cls.folder / "text.de"
-        cls.source.write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
-        cls.target.write_text(
-            "".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8"
-        )
+        super().setUpClass()
         cls.model = cls.folder / "trained"
         recipe = ["--epochs", 60, "--batch-tokens", 128, "--warmup", 40]
         cls.train("trained", *flags(SHAPE | DROPOUTS), *recipe).check_returncode()
-
-    @classmethod
-    def train(cls, name, *more):
-        return nmt(
-            "train", "--src", cls.source, "--tgt", cls.target, "--model", cls.folder / name, *more
-        )
-
-    def weights(self, name):
-        return (self.folder / name / "model.safetensors").read_bytes()
 
     def draw(self, source, *more):
         return nmt("attention", "--model", self.model, "--source", source, *more)
