@@ -1,5 +1,7 @@
 #include <weft/core/fingerprint.h>
+#include <weft/nn/io/folder.h>
 #include <weft/nn/io/json.h>
+#include <weft/nn/io/model_files.h>
 #include <weft/nn/language/config_file.h>
 #include <weft/nn/language/model.h>
 #include <weft/nn/language/weights.h>
@@ -9,8 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* config_file = "config.json";
-constexpr const char* generation_file = "generation_config.json";
 constexpr const char* tokenizer_key = "weft.tokenizer";
 
 std::string fingerprint_of(const Tokenizer& tokenizer) {
@@ -54,7 +54,7 @@ LanguageModel LanguageModel::open(const fs::path& folder, const ParamsOptions& o
                                   double dropout) {
   LanguageConfig config = config_in(folder);
   std::visit([&](auto& own) { own.dropout = dropout; }, config);
-  const fs::path weights = find_weights(folder);
+  const fs::path weights = find_weights(folder, "AutoModelForCausalLM");
   const Tokenizer tokenizer = Tokenizer::open(folder);
   check_belong_together(tokenizer, config, weights);
   const Params params = Params::open(open_weights(weights, config), options);
@@ -92,7 +92,7 @@ void LanguageModel::save(const fs::path& folder) const {
   if (settings.contains(generation_file)) {
     File::replace(folder / generation_file, settings.at(generation_file));
   } else {
-    fs::remove(folder / generation_file);
+    remove_file(folder / generation_file);
   }
 }
 

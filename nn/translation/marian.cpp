@@ -1,7 +1,7 @@
 #include <weft/nn/data/marian_vocabulary.h>
 #include <weft/nn/io/config_keys.h>
 #include <weft/nn/io/folder.h>
-#include <weft/nn/io/weights_file.h>
+#include <weft/nn/io/model_files.h>
 #include <weft/nn/translation/marian.h>
 #include <weft/nn/translation/marian_weights.h>
 #include <weft/nn/translation/settings.h>
@@ -11,9 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* config_file = "config.json";
-constexpr const char* generation_file = "generation_config.json";
-constexpr const char* tokenizer_config_file = "tokenizer_config.json";
 constexpr const char* python_class = "MarianMTModel";
 
 /// For a ConfigReader or a ConfigWriter.
@@ -136,7 +133,7 @@ void export_marian(const TranslationModel& model, const fs::path& folder) {
                "it has relative positions; Marian needs sinusoids, --relative-positions 0");
     return model.vocabulary.as_marian();
   });
-  WEFT_CHECK(files_in(folder).empty(), "{} is not empty", folder.string());
+  check_is_empty(folder);
 
   const File lock = claim_folder(folder);
   save_marian_weights(folder / weights_file, model.params, config, vocabulary->marian_ids());

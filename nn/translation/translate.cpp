@@ -1,3 +1,4 @@
+#include <fmt/ranges.h>
 #include <weft/core/check.h>
 #include <weft/core/fingerprint.h>
 #include <weft/nn/data/pattern.h>
@@ -6,6 +7,7 @@
 #include <weft/nn/translation/translate.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 namespace weft {
@@ -85,7 +87,7 @@ SearchOptions shared_options(const TranslateOptions& options) {
 }
 
 SearchOptions search_options(const TranslationEnsemble& models, const TranslateOptions& options,
-                             std::span<Sentence*> batch) {
+                             std::span<Sentence*> batch, std::span<const std::size_t> places) {
   SearchOptions search = shared_options(options);
   // A line break would shift every later line of the output against the input.
   search.banned = models.vocabulary().unwritable_ids();
@@ -99,10 +101,10 @@ SearchOptions search_options(const TranslationEnsemble& models, const TranslateO
   if (options.gives_up)
     search.gives_up = [&, batch](std::size_t i) { return options.gives_up(batch[i]->line); };
   if (options.hook) {
-    search.hook = [&, batch](const Tensor& logits, std::span<const Prefix> rows) {
-      std::vector<Prefix> by_line(rows.begin(), rows.end());
-      for (Prefix& prefix : by_line) prefix.sentence = batch[prefix.sentence]->line;
-      return options.hook(logits, by_line);
+    search.hook = [&, batch, places](const Tensor& logits, std::span<const Prefix> rows) {
+      std::vector<Prefix> placed(rows.begin(), rows.end());
+      for (Prefix& prefix : placed) prefix.sentence = places[batch[prefix.sentence]->line];
+      return options.hook(logits, placed);
     };
   }
   return search;
@@ -167,6 +169,15 @@ void check_lines(const std::vector<std::string>& lines, int64_t first_line) {
 std::vector<Translation> translate(const TranslationEnsemble& models,
                                    const std::vector<std::string>& lines,
                                    const TranslateOptions& options) {
+  std::vector<std::size_t> places(lines.size());
+  std::iota(places.begin(), places.end(), 0);
+  return detail::translate(models, lines, places, options);
+}
+
+std::vector<Translation> detail::translate(const TranslationEnsemble& models,
+                                           const std::vector<std::string>& lines,
+                                           std::span<const std::size_t> places,
+                                           const TranslateOptions& options) {
   check_translate_options(options);
   check_lines(lines, options.first_line);
   const Vocabulary& vocabulary = models.vocabulary();
@@ -182,8 +193,8 @@ std::vector<Translation> translate(const TranslationEnsemble& models,
     std::vector<int64_t> limits;
     for (const Sentence* sentence : batch)
       limits.push_back(std::min(2 * std::ssize(sentence->ids) + 16, models.max_positions()));
-    auto found =
-        beam_search(models.decoder(), sources, limits, search_options(models, options, batch));
+    auto found = beam_search(models.decoder(), sources, limits,
+                             search_options(models, options, batch, places));
     for (std::size_t i = 0; i < batch.size(); ++i) batch[i]->found = std::move(found[i]);
   });
 
@@ -193,6 +204,17 @@ std::vector<Translation> translate(const TranslationEnsemble& models,
     translations[first->line] = translation_of({first, end}, vocabulary, options.length_penalty);
   }
   return translations;
+}
+
+IdPair detail::encode_for_scoring(const TranslationEnsemble& models, std::string_view source,
+                                  std::string_view target, int64_t line) {
+  const Vocabulary& vocabulary = models.vocabulary();
+  IdPair pair{vocabulary.encode(trimmed(source)), vocabulary.encode_target(trimmed(target))};
+  const int64_t longer = std::max(std::ssize(pair.source), std::ssize(pair.target));
+  WEFT_CHECK(longer < models.max_positions(),
+             "line {} has {} subwords, but the model can score at most {}", line, longer,
+             models.max_positions() - 1);
+  return pair;
 }
 
 std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
@@ -207,12 +229,10 @@ std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
   std::vector<Sentence> sentences;
   std::vector<Hypothesis> scored;
   for (std::size_t line = 0; line < sources.size(); ++line) {
-    sentences.push_back({line, models.vocabulary().encode(trimmed(sources[line]))});
-    scored.push_back({models.vocabulary().encode_target(trimmed(targets[line]))});
-    const int64_t longer = std::max(std::ssize(sentences[line].ids), std::ssize(scored[line].ids));
-    WEFT_CHECK(longer < models.max_positions(),
-               "line {} has {} subwords, but the model can score at most {}",
-               options.first_line + line, longer, models.max_positions() - 1);
+    IdPair pair = detail::encode_for_scoring(models, sources[line], targets[line],
+                                             options.first_line + std::ssize(scored));
+    sentences.push_back({line, std::move(pair.source)});
+    scored.push_back({std::move(pair.target)});
   }
 
   const SearchOptions search{.length_penalty = options.length_penalty, .device = models.device()};
