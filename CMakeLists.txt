@@ -32,6 +32,7 @@ if(WEFT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+set(weft_need REQUIRED)
 include(cmake/WeftDependencies.cmake)
 find_package(nlohmann_json REQUIRED)
 find_path(WEFT_RANDOM123_INCLUDE_DIR Random123/threefry.h REQUIRED)
@@ -65,9 +66,7 @@ function(weft_library_settings target)
   target_include_directories(${target} SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}" "${WEFT_DLPACK_INCLUDE_DIR}")
   target_link_libraries(${target}
     PUBLIC fmt::fmt
-    PRIVATE spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
-            PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2 ZLIB::ZLIB
-            $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+    PRIVATE ${WEFT_PRIVATE_LIBRARIES} $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endfunction()
 weft_library_settings(weft-common)
 weft_library_settings(weft)

@@ -24,7 +24,7 @@ class Drawing {
   }
 
   std::string draw(const Tensor& result) {
-    node(XLink::Input::of(result));
+    node(XLink::Input(result));
     while (!waiting_.empty()) {
       const XLink* link = waiting_.back();
       waiting_.pop_back();

@@ -15,6 +15,8 @@ namespace weft {
 
 class BackwardStep;
 
+namespace detail {
+
 /// A tensor in a braced list, without the cost of copying its handle.
 struct Listed {
   Listed(const Tensor& x) : tensor(&x) {}
@@ -22,6 +24,8 @@ struct Listed {
 
   const Tensor* tensor;
 };
+
+}  // namespace detail
 
 /// The edge from an op's inputs to its result. It owns only backwards, and holds no input's
 /// elements unless the op saved them.
@@ -56,7 +60,7 @@ class XLink {
   /// A braced list of tensors or a vector of them, for the length of a call.
   class TensorList {
    public:
-    TensorList(std::initializer_list<Listed> list)
+    TensorList(std::initializer_list<detail::Listed> list)
         : TensorList(list.begin(), nullptr, list.size()) {}
     TensorList(const std::vector<Tensor>& list) : TensorList(nullptr, list.data(), list.size()) {}
 
@@ -66,10 +70,10 @@ class XLink {
     }
 
    private:
-    TensorList(const Listed* listed, const Tensor* stored, std::size_t size)
+    TensorList(const detail::Listed* listed, const Tensor* stored, std::size_t size)
         : listed_(listed), stored_(stored), size_(size) {}
 
-    const Listed* listed_;
+    const detail::Listed* listed_;
     const Tensor* stored_;
     std::size_t size_;
   };
@@ -78,7 +82,7 @@ class XLink {
   struct Description {
     std::string_view name;
     TensorList inputs;
-    TensorList saved = std::initializer_list<Listed>();
+    TensorList saved = std::initializer_list<detail::Listed>();
     std::initializer_list<Parameter> parameters{};
   };
 

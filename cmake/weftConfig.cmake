@@ -1,9 +1,17 @@
+set(weft_need "")
+if(weft_FIND_REQUIRED)
+  set(weft_need REQUIRED)
+endif()
+
+set(weft_linked fmt::fmt)  # for <weft/format.h>
 if("@WEFT_LIBRARY_TYPE@" STREQUAL "SHARED_LIBRARY")
-  find_package(fmt REQUIRED)  # for <weft/format.h>
+  find_package(fmt ${weft_need})
 else()
   include("${CMAKE_CURRENT_LIST_DIR}/WeftDependencies.cmake")
+  list(APPEND weft_linked ${WEFT_PRIVATE_LIBRARIES})
   if("@WEFT_HAS_CUDA@" STREQUAL "ON")
-    find_package(CUDAToolkit @CUDAToolkit_VERSION_MAJOR@ REQUIRED)
+    find_package(CUDAToolkit @CUDAToolkit_VERSION_MAJOR@ ${weft_need})
+    list(APPEND weft_linked CUDA::cudart_static)
   endif()
   if("@WEFT_HAS_MPI@" STREQUAL "ON")
     # Not required: only a program that links weft::distributed misses them.
@@ -11,4 +19,12 @@ else()
     find_package(MPI QUIET COMPONENTS CXX)
   endif()
 endif()
+
+foreach(weft_library IN LISTS weft_linked)
+  if(NOT TARGET ${weft_library})
+    set(weft_FOUND FALSE)
+    set(weft_NOT_FOUND_MESSAGE "Weft links ${weft_library}, which was not found")
+    return()
+  endif()
+endforeach()
 include("${CMAKE_CURRENT_LIST_DIR}/weftTargets.cmake")

@@ -47,6 +47,7 @@ class MemoryPool {
     ~Block();
 
     std::byte* data() const { return data_; }
+    bool is_borrowed() const { return owner_ != nullptr; }
     bool is_in(const MemoryPool& pool) const { return pool_ == pool.state_; }
     /// Makes the current stream wait for whatever on other streams would clash with this access.
     void prepare_for(Access access);

@@ -68,7 +68,8 @@ GradientHooks& Tensor::hooks() const { return impl().hooks; }
 void Tensor::clear_grad() const { impl().grad = {}; }
 
 bool Tensor::is_own_block() const {
-  return impl_.use_count() == 1 && impl_->storage.use_count() == 1 && is_contiguous();
+  return impl_.use_count() == 1 && impl_->storage.use_count() == 1 && is_contiguous() &&
+         !impl_->storage->block.is_borrowed();
 }
 
 std::byte* Tensor::address_for(Access access) const {

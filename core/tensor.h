@@ -110,7 +110,7 @@ class Tensor {
   bool is(const Tensor& other) const { return impl_ == other.impl_; }
   /// The same for two handles exactly if one `is` the other.
   const void* identity() const { return impl_.get(); }
-  /// Whether it is contiguous, and no other handle or view can see its elements.
+  /// Whether it is contiguous, and no other handle, view or lender can see its elements.
   bool is_own_block() const;
   void set_link(std::shared_ptr<XLink> link) const;
   /// For an op that has overwritten it: drops its link, and outdates the other views of its

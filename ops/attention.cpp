@@ -1,6 +1,7 @@
 #include <weft/ops/attention.h>
 #include <weft/ops/choice.h>
 #include <weft/ops/create.h>
+#include <weft/ops/fold.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 

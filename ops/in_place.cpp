@@ -1,4 +1,5 @@
 #include <weft/ops/destination.h>
+#include <weft/ops/fold.h>
 #include <weft/ops/in_place.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>

@@ -1,3 +1,4 @@
+#include <weft/core/rounding.h>
 #include <weft/ops/create.h>
 #include <weft/ops/criterion.h>
 #include <weft/ops/join.h>
@@ -68,8 +69,8 @@ Inputs project_in_chunks(const Inputs& given, const Wanted& wanted, const Criter
   const Factor columns = Factor(weight).transposed();
   const Tensor packed_bias = launch::packed(bias);
 
-  const int64_t chunks = std::max<int64_t>(1, (count + most - 1) / most);
-  const Tensor buffer = empty({(count + chunks - 1) / chunks, width}, x.options());
+  const int64_t chunks = std::max<int64_t>(1, ceil_div(count, most));
+  const Tensor buffer = empty({ceil_div(count, chunks), width}, x.options());
   for (int64_t chunk = 0; chunk < chunks; ++chunk) {
     const int64_t begin = count * chunk / chunks;
     const int64_t end = count * (chunk + 1) / chunks;

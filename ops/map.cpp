@@ -6,7 +6,7 @@ namespace weft {
 namespace {
 
 /// A floating tensor's dtype wins over integers, bools and numbers.
-DType result_dtype(std::string_view op, Numbers numbers, const Operands& operands) {
+DType result_dtype(std::string_view op, Numbers numbers, const OperandList& operands) {
   std::optional<DType> floating;
   std::optional<DType> integer;
   bool is_real = numbers == Numbers::Real;
@@ -29,7 +29,7 @@ bool is_flag(const Operand* x) {
 }
 
 /// Throws unless there are tensors, all defined and on one device.
-Device common_device(std::string_view op, const Operands& operands) {
+Device common_device(std::string_view op, const OperandList& operands) {
   const Tensor* first = nullptr;
   for (const Operand* operand : operands) {
     const Tensor* x = operand->tensor;
@@ -42,7 +42,7 @@ Device common_device(std::string_view op, const Operands& operands) {
   return first->device();
 }
 
-Shape common_shape(std::string_view op, const Operands& operands) {
+Shape common_shape(std::string_view op, const OperandList& operands) {
   const auto* first = std::ranges::find_if(operands, &Operand::tensor);
   Shape shape = (*first)->tensor->shape();
   for (const Operand* operand : std::span(first + 1, operands.end())) {
@@ -59,7 +59,7 @@ MapOperand for_kernel(const Operand* x, const Shape& shape) {
 }
 
 /// That of the first tensor that has the whole shape and repeats nothing, unless it is the usual.
-std::optional<Shape> result_order(const Operands& operands, const Shape& shape) {
+std::optional<Shape> result_order(const OperandList& operands, const Shape& shape) {
   for (const Operand* operand : operands) {
     const Tensor* x = operand->tensor;
     if (x == nullptr || x->shape() != shape) continue;
@@ -73,7 +73,7 @@ std::optional<Shape> result_order(const Operands& operands, const Shape& shape) 
 
 }  // namespace
 
-Map::Map(std::string_view op, Numbers numbers, const Operands& operands)
+Map::Map(std::string_view op, Numbers numbers, const OperandList& operands)
     : device_(common_device(op, operands)),
       args_{common_shape(op, operands),
             DType::I64,

@@ -1,18 +1,18 @@
 // From operands to an elementwise kernel. Not for public headers.
 #pragma once
 
+#include <weft/ops/fold.h>
 #include <weft/ops/operand.h>
-#include <weft/ops/support.h>
 
 namespace weft {
 
 /// A braced list of one to three, for the length of a call. Copies of them would cost a small op a
 /// tenth of its time.
-class Operands {
+class OperandList {
  public:
-  Operands(const Operand& a) : all_{&a}, count_(1) {}
-  Operands(const Operand& a, const Operand& b) : all_{&a, &b}, count_(2) {}
-  Operands(const Operand& a, const Operand& b, const Operand& c) : all_{&a, &b, &c}, count_(3) {}
+  OperandList(const Operand& a) : all_{&a}, count_(1) {}
+  OperandList(const Operand& a, const Operand& b) : all_{&a, &b}, count_(2) {}
+  OperandList(const Operand& a, const Operand& b, const Operand& c) : all_{&a, &b, &c}, count_(3) {}
 
   const Operand* const* begin() const { return all_; }
   const Operand* const* end() const { return all_ + count_; }
@@ -30,7 +30,7 @@ class Map {
   template <class Op>
   using Member = MapKernel<Op> ElementwiseKernels::*;
 
-  Map(std::string_view op, Numbers numbers, const Operands& operands);
+  Map(std::string_view op, Numbers numbers, const OperandList& operands);
 
   /// The result is laid out like the first operand that has its shape.
   template <class Op>

@@ -1,4 +1,5 @@
 #include <weft/ops/laid_out.h>
+#include <weft/ops/map.h>
 #include <weft/ops/matmul.h>
 #include <weft/ops/product.h>
 #include <weft/ops/support.h>
@@ -53,12 +54,8 @@ std::optional<UnaryOp> as_unary(Activation activation) {
 /// The gradient before the activation, written over the upstream one if nothing else holds that.
 Tensor through_activation(UnaryOp op, const Tensor& dy, const Tensor& saved) {
   Tensor dz = dy.is_own_block() ? dy : empty(dy.shape(), dy.options());
-  launch::on(dz).elementwise.unary_gradient(
-      op, {dz.shape(),
-           compute_dtype(dz.dtype()),
-           {launch::map_operand(dy, dz.shape()), launch::map_operand(saved, dz.shape())},
-           dz.dtype(),
-           {dz.mutable_bytes()}});
+  Map("backward", Numbers::Real, {dy, saved})
+      .run_into({dz.mutable_bytes()}, &ElementwiseKernels::unary_gradient, op);
   return dz;
 }
 

@@ -1,4 +1,5 @@
 #include <weft/core/capture.h>
+#include <weft/ops/fold.h>
 #include <weft/ops/product.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>

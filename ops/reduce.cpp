@@ -1,5 +1,6 @@
 #include <weft/ops/choice.h>
 #include <weft/ops/elementwise.h>
+#include <weft/ops/fold.h>
 #include <weft/ops/order.h>
 #include <weft/ops/reduce.h>
 #include <weft/ops/support.h>

@@ -11,8 +11,8 @@ namespace weft {
 
 /// Throws unless all of `required`, and those of `optional` that are defined, have one floating
 /// dtype and one device.
-void check_floating(std::string_view op, std::initializer_list<Listed> required,
-                    std::initializer_list<Listed> optional = {});
+void check_floating(std::string_view op, std::initializer_list<detail::Listed> required,
+                    std::initializer_list<detail::Listed> optional = {});
 
 inline void check_same_device(std::string_view op, const Tensor& a, const Tensor& b) {
   WEFT_CHECK(a.device() == b.device(), "{}: the inputs are on {} and on {}", op, a.device(),
@@ -51,11 +51,5 @@ void add_to_view(const Tensor& view, const Tensor& term);
 
 /// For a link's saved tensors: keeps `tensor` alive only if it will be read.
 inline Tensor saved_if(bool needed, const Tensor& tensor) { return needed ? tensor : Tensor(); }
-
-/// Folds `x` over the axes along which `shape` was broadcast to it, into its compute dtype.
-void fold_to(Output to, const Shape& shape, const Tensor& x, Fold fold = Fold::Sum);
-
-/// Gives an input that the op broadcast its share of `gradient`.
-void add_reduced(BackwardStep& step, int input, Tensor gradient);
 
 }  // namespace weft

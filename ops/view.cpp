@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 #include <weft/core/device_memory.h>
+#include <weft/ops/fold.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 

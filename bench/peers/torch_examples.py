@@ -1,6 +1,5 @@
 """The models of examples/models/ in PyTorch. Each takes a batch's tensors, and returns the loss."""
 
-# mypy: allow-subclassing-any
 from dataclasses import dataclass
 
 import torch

@@ -111,7 +111,7 @@ class Head {
       throw_fault({Fault::Kind::KeyLength, nullptr, batch_, length, p_.keys});
     for (first_ = 0; first_ == 0 || first_ < p_.queries; first_ += tile_queries) {
       count_ = std::min(tile_queries, p_.queries - first_);
-      width_ = (count_ + V::lanes - 1) / V::lanes * V::lanes;
+      width_ = round_up(count_, V::lanes);
       visible_ = p_.causal ? std::clamp<int64_t>(seen_by_first() + count_ - 1, 0, length) : length;
       multiply_by_tile(k_, of_tile(q_), p_.depth, probabilities());
       scale(probabilities());

@@ -19,7 +19,7 @@ HWY_INLINE Vec<T> fold_lanes(Vec<T> x) {
 }
 
 /// In several chains, so that none waits for its last merge.
-template <class Fold, class S, class T = Computed<S>>
+template <class Fold, class S, class T = Compute<S>>
 HWY_INLINE T fold_run(const S* x, int64_t count) {
   using V = Vec<T>;
   if (count < V::lanes) {  // too few to pay for a fold across lanes
@@ -42,7 +42,7 @@ HWY_INLINE T fold_run(const S* x, int64_t count) {
 }
 
 /// Folds `count` rows of `width` elements, `stride` apart, in order.
-template <class Fold, class S, class T = Computed<S>>
+template <class Fold, class S, class T = Compute<S>>
 void fold_rows(const S* rows, int64_t count, int64_t stride, int64_t width, Output to) {
   // A few rows at a time, so that the chip can follow each one, and rounding stays small.
   constexpr int64_t block = 8;

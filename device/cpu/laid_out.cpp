@@ -139,9 +139,9 @@ void multiply_part(const PanelProductArgs& args, Range rows, Range blocks) {
 int64_t row_ranges(const PanelProductArgs& args, int64_t parts) {
   const auto reading = [&](int64_t ranges) {
     const int64_t sharers = parts / ranges;
-    const int64_t blocks = (args.weight.blocks() + sharers - 1) / sharers;
+    const int64_t blocks = ceil_div(args.weight.blocks(), sharers);
     // The weight is only read, so it is cheaper to fetch than rows that another thread has written.
-    return 4 * ((args.count + ranges - 1) / ranges) * args.weight.in +
+    return 4 * ceil_div(args.count, ranges) * args.weight.in +
            blocks * Panels::block_rows * args.weight.depth();
   };
   int64_t best = 1;
@@ -156,7 +156,7 @@ void multiply(const PanelProductArgs& args) {
   // Fetching a word takes about as long as using it for six rows.
   const int64_t block_cost = (args.count + 6) * args.weight.depth() * Panels::block_rows / 14;
   const int64_t parts =
-      parts_for(args.weight.blocks() * args.count, (block_cost + args.count - 1) / args.count);
+      parts_for(args.weight.blocks() * args.count, ceil_div(block_cost, args.count));
   const int64_t ranges = row_ranges(args, parts);
   const auto run = !args.weight.int8            ? multiply_part<Reals<float>>
                    : FusedBytes::is_available() ? multiply_part<FusedBytes>

@@ -30,7 +30,7 @@ void transpose(const CopyArgs& args, int read) {
                              {&args.from.strides, &args.to.strides});
   const int64_t rows = args.shape[last];
   const int64_t columns = args.shape[read];
-  const int64_t strips = (columns + square_side - 1) / square_side;
+  const int64_t strips = ceil_div(columns, square_side);
   const auto copy_strips = [&](Range range) {
     for (int64_t strip = range.begin; strip < range.end; ++strip) {
       const auto [from, to] = planes.offsets(strip / strips);

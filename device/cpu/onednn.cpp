@@ -100,7 +100,7 @@ void sgemm(int64_t m, int64_t n, int64_t k, const MatrixInput& a, const MatrixIn
   // sgemm takes a buffer for all of b's columns from malloc, which keeps many such buffers
   // resident. But it packs all of a again for each block, so they cannot be much narrower.
   constexpr int64_t most_columns = 1536;
-  const int64_t blocks = (n + most_columns - 1) / most_columns;
+  const int64_t blocks = ceil_div(n, most_columns);
   for (int64_t block = 0; block < blocks; ++block) {
     const Range columns = split(n, blocks, block, 48);
     const float* b_block =

@@ -95,20 +95,18 @@ void blend(const BlendArgs& args) {
   });
 }
 
-template <class T>
+template <class T, class S>
 void reconcile(const ReconcileArgs& args) {
-  with_storage<T>(args.dtype, [&]<class S>(S) {
-    parallel_for(args.count, 2, [&](Range range) {
-      T* master = as<T>(args.master);
-      for (int64_t i = range.begin; i < range.end; ++i)
-        master[i] = reconciled(master[i], as<S>(args.rounded)[i]);
-    });
+  parallel_for(args.count, 2, [&](Range range) {
+    T* master = as<T>(args.master);
+    for (int64_t i = range.begin; i < range.end; ++i)
+      master[i] = reconciled(master[i], as<S>(args.rounded)[i]);
   });
 }
 
 OptimizerKernels table() {
   return {WEFT_KERNEL(gradient_norm), WEFT_KERNEL(update), WEFT_KERNEL(blend),
-          WEFT_KERNEL(reconcile)};
+          WEFT_STORED_KERNEL(reconcile)};
 }
 
 }  // namespace

@@ -52,8 +52,9 @@ struct FactorPart {
       return {spare, depth};
     }
     const auto address = reinterpret_cast<std::uintptr_t>(elements.data);
-    if (depth % per_word == 0 && elements.row_step % per_word == 0 && address % sizeof(Word) == 0)
-      return {as<Word>(elements.data), elements.row_step / per_word};
+    const bool is_whole =
+        depth % per_word == 0 && elements.row_step % per_word == 0 && address % sizeof(Word) == 0;
+    if (is_whole || depth == 0) return {as<Word>(elements.data), elements.row_step / per_word};
     for (int64_t line = 0; line < lines; ++line) {
       spare[(line + 1) * words() - 1] = 0;
       std::memcpy(spare + line * words(), elements.row(line), depth * sizeof(Element));
@@ -69,7 +70,7 @@ struct FactorPart {
   template <int64_t Width>
   HWY_NOINLINE void pack_across(Word* to) const {
     constexpr int64_t lanes = Vec<Word>::lanes;
-    constexpr int64_t reach = ceil_div(Width, lanes) * lanes;
+    constexpr int64_t reach = round_up(Width, lanes);
     const FactorPart self = *this;  // which `to` cannot overlap
     for (int64_t inner = 0; inner < self.depth; inner += per_word, to += Width) {
       const Element* ahead = self.elements.from_column(inner + 8).data;

@@ -6,8 +6,8 @@
 #define WEFT_PANEL_PRODUCT_INL
 #endif
 
+#include <weft/device/cpu/matrix-inl.h>
 #include <weft/device/cpu/multiply_add-inl.h>
-#include <weft/device/cpu/tile_product-inl.h>
 
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {

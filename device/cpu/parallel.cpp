@@ -45,7 +45,7 @@ class FloatModeGuard {
 
 Range split(int64_t count, int64_t parts, int64_t part, int64_t unit) {
   if (parts == 1) return {0, count};
-  const int64_t units = (count + unit - 1) / unit;
+  const int64_t units = ceil_div(count, unit);
   const auto edge = [&](int64_t index) { return std::min(count, units * index / parts * unit); };
   return {edge(part), edge(part + 1)};
 }

@@ -3,12 +3,11 @@
 #pragma once
 
 #include <weft/core/dtype.h>
+#include <weft/core/rounding.h>
 
 namespace weft::cpu {
 
 inline constexpr int64_t cache_line = 64;
-
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 struct Range {
   int64_t begin, end;

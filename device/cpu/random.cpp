@@ -25,7 +25,7 @@ HWY_INLINE void draw_tile(const RandomBits random, int64_t index, T* HWY_RESTRIC
 /// Calls `body(first, length, uniform)` with the uniform numbers of each tile of `count` elements.
 template <class T, class Body>
 void for_each_tile(int64_t count, RandomStream stream, const Body& body) {
-  parallel_for((count + tile - 1) / tile, 4 * tile, [&](Range tiles) {
+  parallel_for(ceil_div(count, tile), 4 * tile, [&](Range tiles) {
     const RandomBits random(stream.position, stream.op);
     HWY_ALIGN T uniform[tile];
     for (int64_t index = tiles.begin; index < tiles.end; ++index) {

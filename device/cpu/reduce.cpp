@@ -12,7 +12,7 @@ namespace {
 constexpr int64_t cut_unit = 16;
 
 /// Folds `count` rows of `width` elements, `step` apart.
-template <class Fold, class S, class T = Computed<S>>
+template <class Fold, class S, class T = Compute<S>>
 void fold_block(const S* x, int64_t count, int64_t step, int64_t width, Output to) {
   // By halves, so that rounding error grows with the logarithm of the count.
   if (const int64_t most_in_one_go = width == 1 ? 256 * Vec<T>::lanes : 512;

@@ -21,24 +21,22 @@ HWY_INLINE void rotate_row(const S* x, const T* table, S* y, int64_t half, bool 
   });
 }
 
-template <class T>
+template <class T, class S>
 void rotate(const RotaryArgs& args) {
   const int last = args.shape.rank() - 1;
   const StridedLoop<3> rows(args.shape.with(last, 1),
                             {&args.x.strides, &args.table.strides, &args.y.strides});
-  with_storage<T>(args.dtype, [&]<class S>(S) {
-    const auto rotate_run = [&](const StridedLoop<3>::Run& run) {
-      for (int64_t i = 0; i < run.length; ++i) {
-        const auto at = [&](int operand) { return run.offsets[operand] + i * run.steps[operand]; };
-        rotate_row(as<S>(args.x.data, at(0)), as<T>(args.table.data, at(1)),
-                   as<S>(args.y.data, at(2)), args.shape[last] / 2, args.backwards);
-      }
-    };
-    rows.for_each_run(rotate_run, Denormals::Flush, args.shape[last]);
-  });
+  const auto rotate_run = [&](const StridedLoop<3>::Run& run) {
+    for (int64_t i = 0; i < run.length; ++i) {
+      const auto at = [&](int operand) { return run.offsets[operand] + i * run.steps[operand]; };
+      rotate_row(as<S>(args.x.data, at(0)), as<T>(args.table.data, at(1)),
+                 as<S>(args.y.data, at(2)), args.shape[last] / 2, args.backwards);
+    }
+  };
+  rows.for_each_run(rotate_run, Denormals::Flush, args.shape[last]);
 }
 
-RotaryKernels table() { return {WEFT_KERNEL(rotate)}; }
+RotaryKernels table() { return {WEFT_STORED_KERNEL(rotate)}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

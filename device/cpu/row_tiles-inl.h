@@ -35,7 +35,7 @@ class RowTiles {
   template <class Algorithm>
   static void run(const RowOperands& operands, const Algorithm& algorithm) {
     const RowLayout& layout = operands.layout;
-    const int64_t units = (layout.rows() + width - 1) / width;
+    const int64_t units = ceil_div(layout.rows(), width);
     const int64_t parts = parts_for(units, (4 * layout.classes + 64) * width);
     for_each_part(parts, [&](int64_t part) {
       RowTiles(operands).run_rows(split(layout.rows(), parts, part, width), algorithm);
@@ -62,7 +62,7 @@ class RowTiles {
   /// Where rows lie side by side, a tile takes a few cache lines of each class, however long it
   /// gets.
   int64_t fewest_panels() const {
-    return panels_.side_by_side() ? std::min<int64_t>(4, (layout_.inner + width - 1) / width) : 1;
+    return panels_.side_by_side() ? std::min<int64_t>(4, ceil_div(layout_.inner, width)) : 1;
   }
 
   T* slot(int index) const { return scratch_.data() + index * per_tile_ * panels_.stride; }

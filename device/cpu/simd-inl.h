@@ -46,10 +46,6 @@ namespace weft::cpu::HWY_NAMESPACE {
 #define WEFT_FORMULA HWY_INLINE
 #include <weft/device/formulas/all-inl.h>
 
-/// The type in which those that S stores are computed.
-template <class S>
-using Computed = std::conditional_t<std::is_class_v<S>, float, S>;
-
 /// Calls `function(S{})` with the type that stores a dtype which is computed as T.
 template <class T, class Function>
 HWY_INLINE void with_storage(DType dtype, const Function& function) {

@@ -20,7 +20,7 @@ class SlotRow {
   explicit SlotRow(const SlotAttentionArgs& args)
       : args_(args),
         width_(args.heads * args.depth),
-        head_step_((args.keys + V::lanes - 1) / V::lanes * V::lanes),
+        head_step_(round_up(args.keys, V::lanes)),
         scratch_(args.heads * head_step_ + width_) {}
 
   void attend(int64_t row) {
@@ -95,13 +95,11 @@ class SlotRow {
   const int64_t* places_ = nullptr;
 };
 
-template <class T>
+template <class T, class S>
 void attend(const SlotAttentionArgs& args) {
-  with_storage<T>(args.dtype, [&]<class S>(S) {
-    parallel_for(args.rows, 2 * (args.keys + 4) * args.heads * args.depth, [&](Range rows) {
-      SlotRow<T, S> each(args);
-      for (int64_t row = rows.begin; row < rows.end; ++row) each.attend(row);
-    });
+  parallel_for(args.rows, 2 * (args.keys + 4) * args.heads * args.depth, [&](Range rows) {
+    SlotRow<T, S> each(args);
+    for (int64_t row = rows.begin; row < rows.end; ++row) each.attend(row);
   });
 }
 
@@ -115,7 +113,7 @@ void fill(const FillSlotsArgs& args) {
   });
 }
 
-SlotKernels table() { return {WEFT_KERNEL(attend), fill}; }
+SlotKernels table() { return {WEFT_STORED_KERNEL(attend), fill}; }
 
 }  // namespace
 }  // namespace weft::cpu::HWY_NAMESPACE

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <weft/core/error.h>
+#include <weft/core/rounding.h>
 #include <weft/device/cuda/backend.h>
 #include <weft/device/cuda/gpu.h>
 #include <weft/device/cuda/packs.h>
@@ -50,8 +51,6 @@ void by_number(const Args& args) {
 constexpr int warp_size = 32;
 constexpr int most_threads = 512;
 constexpr int usual_threads = 256;
-
-constexpr int64_t ceil_div(int64_t a, int64_t b) { return (a + b - 1) / b; }
 
 /// The power of two from `least` to `most` that is nearest above `wanted`.
 inline int power_of_two(int64_t wanted, int least, int most) {

@@ -202,7 +202,7 @@ LogitChunks logit_chunks(int64_t classes, DType dtype) {
   constexpr int64_t most_bytes = int64_t{1} << 30;
   const int64_t fitting = most_bytes / std::max<int64_t>(classes * size_of(dtype), 1);
   return {std::clamp<int64_t>(fitting, 512, 4096),
-          is_narrow(dtype) && classes % 8 != 0 ? ceil_div(classes, 64) * 64 : classes};
+          is_narrow(dtype) && classes % 8 != 0 ? round_up(classes, 64) : classes};
 }
 
 }  // namespace

@@ -34,11 +34,10 @@ bool multiply_aligned(MatmulArgs args) {
   constexpr int64_t unit = 8;
   constexpr int64_t least_side = 128;
   const bool pays = is_narrow(args.dtype) && std::min({args.m, args.n, args.k}) >= least_side;
-  const auto rounded_up = [](int64_t count) { return ceil_div(count, unit) * unit; };
   const auto copy = layout_kernels().copy;
   std::list<Scratch<std::byte>> copies;
   const auto padded = [&](DType dtype, int64_t rows, int64_t columns) {
-    const int64_t leading = rounded_up(columns);
+    const int64_t leading = round_up(columns, unit);
     return StridedOutput{copies.emplace_back(args.batch * rows * leading * size_of(dtype)).data(),
                          {rows * leading, leading, 1}};
   };

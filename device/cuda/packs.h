@@ -5,14 +5,12 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_pipeline_primitives.h>
+#include <weft/device/formulas/prelude.h>
 #include <weft/device/kernels/args.h>
 
 #define WEFT_DEVICE __device__ __forceinline__
 
 namespace weft::cuda {
-
-template <class S>
-using Compute = std::conditional_t<sizeof(S) == 8, S, float>;
 
 template <class S>
 constexpr int pack_size = 16 / sizeof(S);

@@ -17,6 +17,10 @@
 
 namespace weft {
 
+/// The type in which kernels compute on what S stores.
+template <class S>
+using Compute = std::conditional_t<sizeof(S) == 8, S, float>;
+
 inline constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Integers wrap round, as in vectors.

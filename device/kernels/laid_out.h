@@ -1,6 +1,7 @@
 // Weight matrices in the order in which a product reads them, for inference.
 #pragma once
 
+#include <weft/core/rounding.h>
 #include <weft/device/kernels/args.h>
 #include <weft/device/kernels/elementwise.h>
 
@@ -22,7 +23,7 @@ struct Panels {
   float *scales, *sums;
 
   constexpr int64_t depth() const { return int8 ? (in + 3) / 4 : in; }
-  constexpr int64_t blocks() const { return (out + block_rows - 1) / block_rows; }
+  constexpr int64_t blocks() const { return ceil_div(out, block_rows); }
 };
 
 struct LayOutArgs {

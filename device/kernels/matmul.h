@@ -29,8 +29,8 @@ struct MatmulArgs {
   Output c;
   bool wide_result = false;  ///< c is in the compute dtype; only with no bias or activation
   const void* bias = nullptr;
-  std::optional<UnaryOp> activation{};
-  void* before_activation = nullptr;  ///< like c; filled if given
+  std::optional<UnaryOp> activation{};  ///< never with a c that accumulates
+  void* before_activation = nullptr;    ///< like c; may be given with an activation
 
   DType result_dtype() const { return wide_result ? compute_dtype(dtype) : dtype; }
 };

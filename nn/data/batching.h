@@ -1,6 +1,8 @@
 // What the sources of batches share.
 #pragma once
 
+#include <weft/core/rounding.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -12,7 +14,7 @@ namespace weft {
 inline int64_t bucket_of(int64_t size) {
   const int64_t unit =
       std::max<int64_t>(static_cast<int64_t>(std::bit_floor<std::uint64_t>(size)) / 4, 1);
-  return (size + unit - 1) / unit * unit;
+  return round_up(size, unit);
 }
 
 inline std::mt19937_64 epoch_generator(std::uint64_t seed, int64_t epoch) {

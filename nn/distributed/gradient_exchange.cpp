@@ -1,6 +1,7 @@
 #include <weft/autograd/leaf_listener.h>
 #include <weft/core/check.h>
 #include <weft/core/memory_pool.h>
+#include <weft/core/rounding.h>
 #include <weft/device/launch.h>
 #include <weft/nn/distributed/gradient_exchange.h>
 #include <weft/nn/distributed/transport.h>
@@ -15,7 +16,7 @@ namespace {
 /// Kernels expect a gradient to start as a pool's block does. What lies in the gaps is never used.
 int64_t aligned(int64_t offset) {
   constexpr int64_t unit = MemoryPool::alignment / sizeof(float);
-  return (offset + unit - 1) / unit * unit;
+  return round_up(offset, unit);
 }
 
 /// Passes events on one at a time, and none once closed: a sum may outlast a step that throws.

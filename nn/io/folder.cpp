@@ -6,6 +6,13 @@ namespace weft {
 
 namespace fs = std::filesystem;
 
+bool is_present(const fs::path& path) {
+  std::error_code error;
+  const bool found = fs::exists(path, error);
+  WEFT_CHECK(!error, "cannot look at {}: {}", path.string(), error.message());
+  return found;
+}
+
 std::vector<fs::path> files_in(const fs::path& folder) {
   std::error_code error;
   const fs::directory_iterator entries(folder, error);

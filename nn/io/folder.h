@@ -8,6 +8,8 @@
 
 namespace weft {
 
+/// Throws where that cannot be told, as behind a loop of links or a closed folder.
+bool is_present(const std::filesystem::path& path);
 /// None if there is no such folder.
 std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
 /// Throws if there is such a folder, and it holds anything.

@@ -1,4 +1,5 @@
 #include <weft/core/check.h>
+#include <weft/nn/io/folder.h>
 #include <weft/nn/io/model_files.h>
 
 namespace weft {
@@ -16,10 +17,10 @@ std::string shell_word(std::string_view text) {
 
 fs::path find_weights(const fs::path& folder, std::string_view python_class) {
   for (const char* file : {weights_file, weights_index_file}) {
-    if (fs::exists(folder / file)) return folder / file;
+    if (is_present(folder / file)) return folder / file;
   }
   for (const char* file : {"pytorch_model.bin", "pytorch_model.bin.index.json"}) {
-    WEFT_CHECK(!fs::exists(folder / file),
+    WEFT_CHECK(!is_present(folder / file),
                "{} has no {}, only pickled weights ({}), which can run code and are not read. "
                "Convert them with: python3 -c 'import sys, transformers; "
                "transformers.{}.from_pretrained(sys.argv[1]).save_pretrained(sys.argv[1])' {}",

@@ -1,5 +1,6 @@
 // Reads the byte-level BPE of a Hugging Face folder, and refuses whatever else it may describe.
 #include <weft/nn/data/byte_bpe.h>
+#include <weft/nn/io/folder.h>
 #include <weft/nn/language/text_splitter.h>
 #include <weft/nn/language/tokenizer_fields.h>
 #include <weft/nn/language/tokenizer_parts.h>
@@ -156,8 +157,7 @@ void check_adds_nothing(const Json& config, const TokenTable& table) {
 std::optional<int64_t> special_token(const fs::path& folder, const std::string& role,
                                      const TokenTable& table) {
   for (const char* name : {tokenizer_config_file, tokenizer_file::special_tokens, config_file}) {
-    std::error_code error;
-    if (!fs::exists(folder / name, error)) continue;
+    if (!is_present(folder / name)) continue;
     const Json config = read_json(folder / name);
     const auto read = [&]() -> std::optional<int64_t> {
       const Json& token = member(config, role + "_token");
@@ -210,8 +210,7 @@ Encoder read_encoder(const Json& file, TokenTable& table) {
 TokenizerParts open_hugging_face_tokenizer(const fs::path& folder) {
   TokenizerParts parts{.kind = TokenizerKind::HuggingFace};
   for (const std::string_view name : tokenizer_file::of_hugging_face) {
-    std::error_code error;
-    if (fs::exists(folder / name, error)) parts.files.emplace(name, read_json_text(folder / name));
+    if (is_present(folder / name)) parts.files.emplace(name, read_json_text(folder / name));
   }
   TokenTable table;
   naming((folder / tokenizer_file::hugging_face).string(), [&] {

@@ -61,7 +61,7 @@ LanguageModel LanguageModel::open(const fs::path& folder, const ParamsOptions& o
   LanguageModel model{tokenizer, params, {params.root(), config}};
   params.check();
   for (const char* file : {config_file, generation_file}) {
-    if (fs::exists(folder / file)) model.settings[file] = read_json_text(folder / file);
+    if (is_present(folder / file)) model.settings[file] = read_json_text(folder / file);
   }
   return model;
 }

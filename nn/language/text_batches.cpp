@@ -1,6 +1,7 @@
 #include <weft/core/check.h>
 #include <weft/core/gold.h>
 #include <weft/core/log.h>
+#include <weft/core/rounding.h>
 #include <weft/nn/data/batching.h>
 #include <weft/nn/language/text_batches.h>
 
@@ -8,11 +9,7 @@
 #include <utility>
 
 namespace weft {
-namespace {
-
-int64_t parts_of(int64_t total, int64_t part) { return (total + part - 1) / part; }
-
-}  // namespace
+namespace {}  // namespace
 
 TextBatches::TextBatches(TokenStream stream, const TextBatchOptions& options, Order order)
     : stream_(std::move(stream)), options_(options), order_(order) {
@@ -31,7 +28,7 @@ TextBatches::TextBatches(TokenStream stream, const TextBatchOptions& options, Or
 TextBatches TextBatches::shuffled(TokenStream stream, const TextBatchOptions& options) {
   TextBatches batches(std::move(stream), options, Order::Shuffled);
   if (!batches.stream().examples.empty())
-    batches.cover_examples(parts_of(batches.options_.context, 2));
+    batches.cover_examples(ceil_div(batches.options_.context, 2));
   batches.shuffle(0);
   batches.options_.rows = std::min(options.rows, std::ssize(batches.windows_));
   return batches;
@@ -40,8 +37,8 @@ TextBatches TextBatches::shuffled(TokenStream stream, const TextBatchOptions& op
 TextBatches TextBatches::contiguous(TokenStream stream, const TextBatchOptions& options) {
   TextBatches batches(std::move(stream), options, Order::Contiguous);
   const int64_t last = batches.stream().size() - 1;
-  const int64_t length = parts_of(last, std::min(options.rows, last));
-  batches.options_.rows = parts_of(last, length);
+  const int64_t length = ceil_div(last, std::min(options.rows, last));
+  batches.options_.rows = ceil_div(last, length);
   const int64_t context = batches.options_.context = std::min(options.context, length);
   for (int64_t step = 0; step < length; step += context) {
     for (int64_t part = 0; part < last; part += length) {
@@ -59,7 +56,7 @@ TextBatches TextBatches::covering(TokenStream stream, const TextBatchOptions& op
     batches.cover(0, batches.stream().size(), batches.options_.stride);
   } else {
     batches.cover_examples(options.stride > 0 ? batches.options_.stride
-                                              : parts_of(batches.options_.context, 2));
+                                              : ceil_div(batches.options_.context, 2));
   }
   return batches;
 }
@@ -92,7 +89,7 @@ void TextBatches::cover_examples(int64_t stride) {
                   stream_.name, long_ones, examples.size(), first_line, options_.context));
 }
 
-std::size_t TextBatches::size() const { return parts_of(std::ssize(windows_), options_.rows); }
+std::size_t TextBatches::size() const { return ceil_div(std::ssize(windows_), options_.rows); }
 
 void TextBatches::shuffle(int64_t epoch) {
   if (order_ != Order::Shuffled) return;
@@ -101,7 +98,7 @@ void TextBatches::shuffle(int64_t epoch) {
     // One window more than would tile the text, with those at its ends pushed back inside it.
     const int64_t context = options_.context;
     const int64_t last_start = stream_.size() - 1 - context;
-    const int64_t count = last_start == 0 ? 1 : parts_of(last_start, context) + 2;
+    const int64_t count = last_start == 0 ? 1 : ceil_div(last_start, context) + 2;
     const auto shift = static_cast<int64_t>(random() % context);
     windows_.clear();
     for (int64_t i = 0; i < count; ++i) {

@@ -39,10 +39,9 @@ Tokenizer::Tokenizer(TokenizerParts parts)
     : parts_(std::make_shared<const TokenizerParts>(std::move(parts))) {}
 
 Tokenizer Tokenizer::open(const fs::path& folder) {
-  std::error_code error;
-  if (fs::exists(folder / tokenizer_file::learned, error))
+  if (is_present(folder / tokenizer_file::learned))
     return Tokenizer(open_learned_tokenizer(folder));
-  WEFT_CHECK(fs::exists(folder / tokenizer_file::hugging_face, error),
+  WEFT_CHECK(is_present(folder / tokenizer_file::hugging_face),
              "{} has no tokenizer: neither {} nor {}", folder.string(), tokenizer_file::learned,
              tokenizer_file::hugging_face);
   return Tokenizer(open_hugging_face_tokenizer(folder));

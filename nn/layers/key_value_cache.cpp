@@ -47,9 +47,8 @@ const KeysValues& KeyValueCache::append(const KeysValues& more) {
              "KeyValueCache: keys {} and values {} do not fit [batch, heads, positions, depth]",
              more.keys.shape(), more.values.shape());
   if (!contents_.keys.defined()) {
-    const auto kept = [](const Tensor& x) {
-      return needs_grad(x) ? x : clone(x);
-    };  // the caller may reuse it
+    // The caller may reuse its tensors.
+    const auto kept = [](const Tensor& x) { return needs_grad(x) ? x : clone(x); };
     return contents_ = {kept(more.keys), kept(more.values)};
   }
   check_continues(contents_.keys, more.keys);

@@ -93,8 +93,8 @@ struct Optimizer::State {
     rule(update);
 
     const Tensor goes_ahead = norm < INFINITY;
-    std::vector<std::pair<Tensor, Tensor>>
-        changes;  // all worked out first: a state may be the old value
+    // All are worked out first, since a state may be the old value.
+    std::vector<std::pair<Tensor, Tensor>> changes;
     const auto change = [&](const std::string& what, const Tensor& old, const Tensor& next) {
       WEFT_CHECK(next.shape() == old.shape() && next.dtype() == old.dtype(),
                  "{}: the rule turned the {} of {} from {} {} into {} {}", name, what,

@@ -67,7 +67,7 @@ std::string Job::claim() {
     log_warning(fmt::format("replacing the run in {}, in which {}", name, changed));
   }
   for (const std::string_view file : model_files_) {
-    WEFT_CHECK(run_.overwrite || !fs::exists(run_.folder / file),
+    WEFT_CHECK(run_.overwrite || !is_present(run_.folder / file),
                "{} already holds a {}, and no run to resume; choose another folder, or pass "
                "--overwrite",
                name, file);

@@ -67,7 +67,7 @@ void check_agree(const Json& json, const MarianVocabulary& vocabulary) {
 }
 
 void check_one_vocabulary(const fs::path& path) {
-  if (!fs::exists(path)) return;
+  if (!is_present(path)) return;
   const Json json = read_json(path);
   naming(path.string(), [&] { ConfigReader{json}.fixed("separate_vocabs", false); });
 }
@@ -98,10 +98,7 @@ Json tokenizer_json(const TransformerConfig& config) {
 }  // namespace
 
 bool detail::is_marian_folder(const fs::path& folder) {
-  const auto has = [&](const char* file) {
-    std::error_code error;
-    return fs::exists(folder / file, error);
-  };
+  const auto has = [&](const char* file) { return is_present(folder / file); };
   return !has(TranslationModel::vocabulary_file) &&
          (has(config_file) || std::ranges::any_of(MarianVocabulary::file_names, has));
 }

@@ -160,4 +160,36 @@ TEST_CASE("gradcheck catches a wrong gradient") {
               {"element 0", "finite differences"});
 }
 
+TEST_CASE("an elementwise gradient overwrites its upstream one only where nobody else sees that") {
+  const Tensor x = f32({1, 2}, {2}).require_grad();
+  const Tensor middle = x * 3;
+  const Tensor y = middle * middle * 5;
+  const Tensor upstream = f32({1, 10}, {2});
+  const Tensors gradients = grad(y, {middle, x}, {.upstream = upstream, .retain_graph = true});
+  check_close(gradients[0], {30, 600});
+  check_close(gradients[1], {90, 1800});
+  check_close(upstream, {1, 10});
+
+  Tensor deep = x;
+  for (int i = 0; i < 20; ++i) deep = -deep;
+  const std::size_t before = default_pool().stats().allocations;
+  backward(deep, {.upstream = upstream});
+  CHECK(default_pool().stats().allocations == before + 1);
+  check_close(x.grad(), {1, 10});
+}
+
+TEST_CASE("backward never writes to memory that a hook has lent") {
+  const UseDevice host(Device::cpu());
+  std::vector<float> lent{1, 10};
+  const Tensor x = f32({1, 2}, {2}).require_grad();
+  const Tensor y = x * 3;
+  add_gradient_hook(y, [&](const Tensor&) { return from_memory(lent.data(), {2}, {1}, {}, {}); });
+  backward(sum(y + x));
+  check_close(x.grad(), {4, 31});
+  const Tensor z = -x;
+  add_gradient_hook(z, [&](const Tensor&) { return from_memory(lent.data(), {2}, {1}, {}, {}); });
+  check_close(grad(sum(z), {x})[0], {-1, -10});
+  CHECK(lent == std::vector<float>{1, 10});
+}
+
 TEST_SUITE_END();

@@ -2,6 +2,7 @@
 #include <weft/device/cpu/cpu_quota.h>
 #include <weft/device/cpu/parallel.h>
 #include <weft/device/formulas/scalar.h>
+#include <weft/ops/product.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -110,26 +111,55 @@ TEST_CASE("the vector kernels agree with the formulas on scalars") {
 
 TEST_CASE("products of small integers are exact, at every edge of a tile and in every layout") {
   std::mt19937 random(1);
+  const auto up_to = [&](int64_t most) { return static_cast<int64_t>(random() % (most + 1)); };
+  // With NaN round it, which a read past an edge would spread.
   const auto factor = [&](int64_t rows, int64_t columns, DType dtype) {
-    Values values(rows * (columns + 3));
-    for (double& value : values) value = static_cast<double>(random() % 7) - 3;
-    const Tensor x = slice(to(from_values(values, {rows, columns + 3}), dtype), 1, 0, columns);
-    return random() % 2 == 0 ? x : transpose(contiguous(transpose(x)));
+    const bool transposed = up_to(1) == 1;
+    if (transposed) std::swap(rows, columns);
+    const int64_t before = up_to(1) * up_to(2);
+    const int64_t step = std::array{before + columns + up_to(3), columns / 16 * 16 + 32,
+                                    columns / 512 * 512 + 1024}[up_to(2)];
+    Values values((rows + 1) * step, not_a_number);
+    for (int64_t i = 0; i < rows * columns; ++i)
+      values[i / columns * step + before + i % columns] = static_cast<double>(up_to(6) - 3);
+    const Tensor all = to(from_values(values, {rows + 1, step}), dtype);
+    const Tensor x = slice(slice(all, 0, 0, rows), 1, before, before + columns);
+    return transposed ? transpose(x) : x;
   };
-  for (int64_t round = 0; round < 48; ++round) {
-    Ids sides = {32 + round, 32 + static_cast<int64_t>(random() % 600), 1 + round * 5 % 67};
-    if (round == 0) sides = {530, 270, 260};
+  for (int64_t round = 0; round < 160; ++round) {
+    const DType dtype = std::array{DType::F32, DType::BF16, DType::F64, DType::F16}[round % 4];
+    Ids sides = {32 + round / 4, 1 + up_to(600), round * 5 % 67};
+    if (round % 40 < 12) sides = {1 + up_to(50), 1 + up_to(50), 1000 + up_to(1500)};
+    if (round < 8) sides = {1100, 33 + up_to(9), 530};
     std::ranges::shuffle(sides, random);
+    if (round < 4) sides = {35, 530, 1100};
+    if (round >= 156) sides = {33, 35, 0};
     const int64_t m = sides[0], n = sides[1], k = sides[2];
-    INFO(m, " ", n, " ", k);
-    const DType dtype = round % 3 == 2 ? DType::F64 : DType::F32;
+    INFO(m, " ", n, " ", k, " ", to_string(dtype));
+    const Threads threads(1 + static_cast<int>(up_to(3)));
     const Tensor a = factor(m, k, dtype), b = factor(k, n, dtype);
+    const Tensor bias = select(factor(1, n, dtype), 0, 0);
     const Values left = a.to_vector<double>(), right = b.to_vector<double>();
-    Values expected(m * n);
-    for (int64_t i = 0; i < m * n; ++i) {
-      for (int64_t j = 0; j < k; ++j) expected[i] += left[i / n * k + j] * right[j * n + i % n];
+    const Values added = bias.to_vector<double>();
+    Values product(m * n), activated(m * n);
+    for (int64_t i = 0; i < m * k; ++i) {
+      for (int64_t j = 0; j < n; ++j) product[i / k * n + j] += left[i] * right[i % k * n + j];
     }
-    CHECK(matmul(a, b).to_vector<double>() == expected);
+    for (int64_t i = 0; i < m * n; ++i) activated[i] = std::max(product[i] + added[i % n], 0.0);
+    const auto rounded = [&](const Values& exact) {
+      return to(from_values(exact, {m, n}), dtype).to_vector<double>();
+    };
+    CHECK(matmul(a, b).to_vector<double>() == rounded(product));
+    CHECK(linear(a, transpose(b), bias, Activation::Relu).to_vector<double>() ==
+          rounded(activated));
+
+    for (const bool wide : {false, true}) {  // added to what is there
+      const Tensor c = ones({m, n}, {wide ? compute_dtype(dtype) : dtype});
+      (wide ? multiply_wide : multiply)(Factor(a), Factor(b), {c.mutable_bytes(), true});
+      Values sums = product;
+      for (double& sum : sums) ++sum;
+      CHECK(c.to_vector<double>() == (wide ? sums : rounded(sums)));
+    }
   }
 }
 

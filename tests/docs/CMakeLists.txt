@@ -17,3 +17,6 @@ weft_test(tutorial unit weft-tutorial --test-suite=docs)
 
 weft_test(reference unit "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/check_reference.py"
   "${PROJECT_SOURCE_DIR}")
+
+weft_test(chart unit bash -c "'${Python3_EXECUTABLE}' '${PROJECT_SOURCE_DIR}/bench/chart.py' \
+  '${docs}/benchmarks.md' | diff - '${docs}/ratios.svg'")

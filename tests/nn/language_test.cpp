@@ -190,6 +190,12 @@ TEST_CASE("a Llama config has Hugging Face's defaults, and either place for its 
   CHECK(!config.tied);
 }
 
+TEST_CASE("a model's file that cannot be looked at is named in an Error") {
+  const TempFolder folder;
+  std::filesystem::create_symlink("loop", folder / "loop");
+  check_error([&] { Tokenizer::open(folder / "loop"); }, {"cannot look at", "loop"});
+}
+
 TEST_CASE("an index names only shards beside it, each with tensors of its own") {
   const TempFolder folder;
   for (const char* name : {"a", "b"}) save_safetensors(folder / name, {{"w", ones({2})}});

@@ -36,7 +36,7 @@ void check_unary(Tensor (*op)(const Tensor&), double (*exact)(double), double mo
   }
 }
 
-void check_binary(Tensor (*op)(Operand, Operand),
+void check_binary(Tensor (*op)(const Operand&, const Operand&),
                   const std::function<double(double, double)>& exact, const std::vector<float>& a,
                   const std::vector<float>& b, double steps) {
   const Values y =

@@ -36,8 +36,8 @@ struct Table {
     }
   }
 
-  void binary(const char* name, Tensor (*op)(Operand, Operand), const Binary& expected,
-              bool positive = false, std::optional<DType> discrete = {}) {
+  void binary(const char* name, Tensor (*op)(const Operand&, const Operand&),
+              const Binary& expected, bool positive = false, std::optional<DType> discrete = {}) {
     std::vector<std::vector<Index>> pairs = {{{3, 37}, {3, 37}}, {{2, 3, 19}, {19}}};
     if (every_shape) {
       pairs.insert(pairs.end(), {{{}, {5}},
