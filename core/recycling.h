@@ -19,11 +19,11 @@ struct Recycling {
   Recycling() = default;
   template <class Other>
   Recycling(const Recycling<Other>& /*other*/) {}
-
+  // NOLINTBEGIN(bugprone-sizeof-expression, bugprone-multi-level-*): T may be a pointer
   T* allocate(std::size_t count) { return static_cast<T*>(take_recycled(count * sizeof(T))); }
   void deallocate(T* record, std::size_t count) noexcept { recycle(record, count * sizeof(T)); }
   bool operator==(const Recycling&) const = default;
-};
+};  // NOLINTEND(bugprone-sizeof-expression, bugprone-multi-level-*)
 
 template <class T>
 using RecycledVector = std::vector<T, Recycling<T>>;
