@@ -9,7 +9,6 @@
 #include <utility>
 
 namespace weft {
-namespace {}  // namespace
 
 TextBatches::TextBatches(TokenStream stream, const TextBatchOptions& options, Order order)
     : stream_(std::move(stream)), options_(options), order_(order) {
