@@ -110,14 +110,16 @@ void translate_file(const TranslationEnsemble& models, LineReader input,
 void score_files(const TranslationEnsemble& models, LineReader sources, LineReader targets,
                  const TranslateOptions& options,
                  const std::function<void(const Hypothesis&)>& emit) {
-  Windows windows({&sources, &targets}, options, [&](const auto& lines, const auto& own) {
-    const std::vector<Hypothesis> scores = score_pairs(models, lines[0], lines[1], own);
+  std::vector<IdPair> encoded;  // the window's lines, as their checks left them
+  Windows windows({&sources, &targets}, options, [&](const auto&, const TranslateOptions& own) {
+    const std::vector<Hypothesis> scores =
+        detail::score_encoded(models, std::exchange(encoded, {}), own);
     windows.clear_progress();
     for (const Hypothesis& score : scores) emit(score);
   });
   windows.run([&](const Lines& pair, int64_t line) {
     try {
-      detail::encode_for_scoring(models, pair[0], pair[1], line);
+      encoded.push_back(detail::encode_for_scoring(models, pair[0], pair[1], line));
     } catch (const Error& error) {
       fail("{} and {}: {}", sources.name(), targets.name(), error.what());
     }

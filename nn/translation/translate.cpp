@@ -226,12 +226,21 @@ std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
              sources.size(), targets.size());
   check_lines(sources, options.first_line);
   check_lines(targets, options.first_line);
+  std::vector<IdPair> pairs;
+  for (std::size_t line = 0; line < sources.size(); ++line) {
+    pairs.push_back(detail::encode_for_scoring(models, sources[line], targets[line],
+                                               options.first_line + std::ssize(pairs)));
+  }
+  return detail::score_encoded(models, std::move(pairs), options);
+}
+
+std::vector<Hypothesis> detail::score_encoded(const TranslationEnsemble& models,
+                                              std::vector<IdPair> pairs,
+                                              const TranslateOptions& options) {
   std::vector<Sentence> sentences;
   std::vector<Hypothesis> scored;
-  for (std::size_t line = 0; line < sources.size(); ++line) {
-    IdPair pair = detail::encode_for_scoring(models, sources[line], targets[line],
-                                             options.first_line + std::ssize(scored));
-    sentences.push_back({line, std::move(pair.source)});
+  for (IdPair& pair : pairs) {
+    sentences.push_back({scored.size(), std::move(pair.source)});
     scored.push_back({std::move(pair.target)});
   }
 

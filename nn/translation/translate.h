@@ -75,6 +75,9 @@ std::vector<Translation> translate(const TranslationEnsemble& models,
 /// Throws, naming the line, if a side is too long for the models.
 IdPair encode_for_scoring(const TranslationEnsemble& models, std::string_view source,
                           std::string_view target, int64_t line);
+/// `score_pairs` for pairs that `encode_for_scoring` gave, and options that have been checked.
+std::vector<Hypothesis> score_encoded(const TranslationEnsemble& models, std::vector<IdPair> pairs,
+                                      const TranslateOptions& options);
 
 }  // namespace detail
 }  // namespace weft
