@@ -1,4 +1,5 @@
 #include <weft/core/check.h>
+#include <weft/nn/models/check_ids.h>
 #include <weft/nn/models/gpt.h>
 #include <weft/ops/view.h>
 
@@ -25,7 +26,7 @@ Tensor GptBlock::operator()(Tensor x, KeyValueCache* past) const {
 }
 
 Tensor Gpt::operator()(const Tensor& ids, State* state) const {
-  WEFT_CHECK(ids.rank() == 2, "Gpt: ids must be [batch, positions], not {}", ids.shape());
+  check_ids("Gpt", ids);
   const int64_t first = state != nullptr ? state->length() : 0;
   const int64_t end = first + ids.size(1);
   WEFT_CHECK(end <= config.context, "Gpt: {} positions are more than its {}", end, config.context);

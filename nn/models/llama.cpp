@@ -1,4 +1,4 @@
-#include <weft/core/check.h>
+#include <weft/nn/models/check_ids.h>
 #include <weft/nn/models/llama.h>
 
 namespace weft {
@@ -9,7 +9,7 @@ Tensor LlamaBlock::operator()(Tensor x, const SelfAttentionOptions& options) con
 }
 
 Tensor Llama::operator()(const Tensor& ids, State* state) const {
-  WEFT_CHECK(ids.rank() == 2, "Llama: ids must be [batch, positions], not {}", ids.shape());
+  check_ids("Llama", ids);
   Tensor x = dropout(embed(ids), config.dropout);
   for (std::size_t i = 0; i < blocks.size(); ++i)
     x = blocks[i](x, {rotary_table, state != nullptr ? &state->layer(i) : nullptr});

@@ -1,4 +1,4 @@
-#include <weft/core/check.h>
+#include <weft/nn/models/check_ids.h>
 #include <weft/nn/models/ngram.h>
 #include <weft/ops/join.h>
 #include <weft/ops/view.h>
@@ -6,7 +6,7 @@
 namespace weft {
 
 Tensor NGram::operator()(const Tensor& ids, State* state) const {
-  WEFT_CHECK(ids.rank() == 2, "NGram: ids must be [batch, positions], not {}", ids.shape());
+  check_ids("NGram", ids);
   const int64_t positions = ids.size(1);
   const Tensor words = dropout(embed(ids), config.dropout);
   const Tensor all = state != nullptr && state->recent.defined()

@@ -1,5 +1,6 @@
 #include <weft/autograd/mode.h>
 #include <weft/core/check.h>
+#include <weft/nn/models/check_ids.h>
 #include <weft/nn/models/transformer.h>
 #include <weft/ops/join.h>
 #include <weft/ops/loss.h>
@@ -10,7 +11,7 @@ namespace {
 
 Tensor embed_at(const Transformer& model, const Tensor& ids, int64_t first_position) {
   const TransformerConfig& config = model.config;
-  WEFT_CHECK(ids.rank() == 2, "Transformer: ids must be [batch, positions], not {}", ids.shape());
+  check_ids("Transformer", ids);
   const int64_t end = first_position + ids.size(1);
   WEFT_CHECK(end <= config.max_positions, "Transformer: {} positions are more than its {}", end,
              config.max_positions);
