@@ -1,5 +1,6 @@
 #include <weft/nn/data/marian_vocabulary.h>
 #include <weft/nn/data/pattern.h>
+#include <weft/nn/io/file.h>
 #include <weft/nn/io/json.h>
 
 #include <algorithm>
@@ -94,7 +95,7 @@ void MarianVocabulary::read_table(std::string& text) {
 
 MarianVocabulary MarianVocabulary::open(const std::filesystem::path& folder) {
   return {{read_subwords(folder / file_names[0]), read_subwords(folder / file_names[1]),
-           read_json_text(folder / file_names[2])},
+           read_small_file(folder / file_names[2])},
           (folder / "").string()};
 }
 

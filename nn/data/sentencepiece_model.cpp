@@ -6,12 +6,8 @@
 namespace weft {
 
 std::string read_subwords(const std::filesystem::path& path) {
-  constexpr std::size_t limit = std::size_t{256} << 20;
   check_rereadable(path);
-  const File file(path);
-  WEFT_CHECK(file.size() <= limit, "{} is not a SentencePiece model of at most {} MiB", file.name(),
-             limit >> 20);
-  return file.read_at(0, file.size());
+  return read_small_file(path, "SentencePiece model");
 }
 
 std::shared_ptr<SentencePieceModel> parse_sentencepiece(std::string_view bytes,

@@ -141,6 +141,14 @@ void File::remove_leftovers(const fs::path& folder) {
   }
 }
 
+std::string read_small_file(const fs::path& path, std::string_view kind) {
+  constexpr std::size_t limit = std::size_t{256} << 20;
+  const File file(path);
+  WEFT_CHECK(file.size() <= limit, "{} is not a {} of at most {} MiB", file.name(), kind,
+             limit >> 20);
+  return file.read_at(0, file.size());
+}
+
 void check_rereadable(const fs::path& path) {
   std::error_code error;
   WEFT_CHECK(!fs::is_other(path, error),

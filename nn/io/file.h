@@ -58,6 +58,9 @@ class File {
   int descriptor_;
 };
 
+/// All of a file, which may have up to 256 MiB. The error for a larger one calls it a `kind`.
+std::string read_small_file(const std::filesystem::path& path, std::string_view kind = "file");
+
 /// Throws for a pipe or a terminal, which a second reading would find empty.
 void check_rereadable(const std::filesystem::path& path);
 

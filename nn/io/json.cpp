@@ -3,13 +3,6 @@
 
 namespace weft {
 
-std::string read_json_text(const std::filesystem::path& path) {
-  constexpr std::size_t limit = std::size_t{256} << 20;
-  const File file(path);
-  WEFT_CHECK(file.size() <= limit, "{} is not a file of at most {} MiB", file.name(), limit >> 20);
-  return file.read_at(0, file.size());
-}
-
 Json parse_object(std::string_view text) {
   Json value = Json::parse(text);
   WEFT_CHECK(value.is_object(), "expected a JSON object, not {}", shown(value));
@@ -17,7 +10,7 @@ Json parse_object(std::string_view text) {
 }
 
 Json read_json(const std::filesystem::path& path) {
-  const std::string text = read_json_text(path);
+  const std::string text = read_small_file(path);
   return naming(path.string(), [&] { return parse_object(text); });
 }
 

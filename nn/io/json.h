@@ -13,8 +13,6 @@ namespace weft {
 /// Copying or dumping one recurses, so a value from a file is best read in place.
 using Json = nlohmann::json;
 
-/// The bytes of a file that holds JSON, which may have up to 256 MiB.
-std::string read_json_text(const std::filesystem::path& path);
 /// Throws unless the text is a JSON object.
 Json parse_object(std::string_view text);
 Json read_json(const std::filesystem::path& path);

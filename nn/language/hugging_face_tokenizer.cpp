@@ -210,7 +210,7 @@ Encoder read_encoder(const Json& file, TokenTable& table) {
 TokenizerParts open_hugging_face_tokenizer(const fs::path& folder) {
   TokenizerParts parts{.kind = TokenizerKind::HuggingFace};
   for (const std::string_view name : tokenizer_file::of_hugging_face) {
-    if (is_present(folder / name)) parts.files.emplace(name, read_json_text(folder / name));
+    if (is_present(folder / name)) parts.files.emplace(name, read_small_file(folder / name));
   }
   TokenTable table;
   naming((folder / tokenizer_file::hugging_face).string(), [&] {

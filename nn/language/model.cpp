@@ -46,7 +46,7 @@ LanguageConfig LanguageModel::config_in(const fs::path& folder) {
   WEFT_CHECK(fs::is_directory(folder),
              "there is no model folder {}; one from Hugging Face must be downloaded first",
              folder.string());
-  const std::string text = read_json_text(folder / config_file);
+  const std::string text = read_small_file(folder / config_file);
   return naming((folder / config_file).string(), [&] { return parse_model_config(text); });
 }
 
@@ -61,7 +61,7 @@ LanguageModel LanguageModel::open(const fs::path& folder, const ParamsOptions& o
   LanguageModel model{tokenizer, params, {params.root(), config}};
   params.check();
   for (const char* file : {config_file, generation_file}) {
-    if (is_present(folder / file)) model.settings[file] = read_json_text(folder / file);
+    if (is_present(folder / file)) model.settings[file] = read_small_file(folder / file);
   }
   return model;
 }
