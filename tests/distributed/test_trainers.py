@@ -4,9 +4,9 @@ import array
 import json
 import math
 import os
-import random
 import shutil
 import signal
+import sys
 import tempfile
 import time
 import unittest
@@ -14,8 +14,10 @@ from pathlib import Path
 
 from launching import finish, start
 
+sys.path.append(str(Path(__file__).parents[1] / "programs"))
+from running import write_toy_corpus
+
 STEPS = 200
-WORDS = {"one": "eins", "two": "zwei", "three": "drei", "five": "fünf", "nine": "neun"}
 
 
 def log_of(model, *keys):
@@ -45,13 +47,7 @@ class OnRanks:
     def setUpClass(cls):
         cls.folder = Path(tempfile.mkdtemp())
         cls.addClassCleanup(shutil.rmtree, cls.folder)
-        chance = random.Random(1)
-        sentences = [chance.sample(list(WORDS), chance.randint(1, 4)) for _ in range(200)]
-        cls.source, cls.target = cls.folder / "text.en", cls.folder / "text.de"
-        cls.source.write_text("".join(" ".join(s) + "\n" for s in sentences), "utf-8")
-        cls.target.write_text(
-            "".join(" ".join(map(WORDS.get, s)) + "\n" for s in sentences), "utf-8"
-        )
+        cls.source, cls.target = write_toy_corpus(cls.folder)
 
     def start(self, ranks, name, changes):
         flags = {"model": self.folder / name, "steps": STEPS, "save-every": 5, "valid-every": 50}
