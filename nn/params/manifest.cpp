@@ -8,6 +8,25 @@
 #include <algorithm>
 
 namespace weft {
+namespace {
+
+/// For tensors of one shape. It goes by parts, since as doubles two tied embeddings can take more
+/// memory than the model.
+bool same_values(const Tensor& a, const Tensor& b) {
+  constexpr int64_t part = 1 << 16;
+  const int64_t count = a.numel();
+  const Tensor flat_a = reshape(a, {count});
+  const Tensor flat_b = reshape(b, {count});
+  for (int64_t first = 0; first < count; first += part) {
+    const int64_t end = std::min(first + part, count);
+    if (slice(flat_a, 0, first, end).to_vector<double>() !=
+        slice(flat_b, 0, first, end).to_vector<double>())
+      return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 void Manifest::claim(const std::string& name, const Shape& shape) {
   const bool is_new = stored_shapes_.emplace(name, shape).second;
@@ -76,8 +95,8 @@ void Manifest::check(const StoredTensors& file) const {
       return file.entries.at(place.name).shape != stored_shapes_.at(place.name);
     });
     for (std::size_t i = 1; i < found.size(); ++i) {
-      if (read_at(file, found[i], expected.shape).to_vector<double>() !=
-          read_at(file, found[0], expected.shape).to_vector<double>())
+      if (!same_values(read_at(file, found[i], expected.shape),
+                       read_at(file, found[0], expected.shape)))
         problems.push_back(
             fmt::format("{} and {} are tied but differ", found[0].name, found[i].name));
     }
