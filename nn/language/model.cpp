@@ -53,7 +53,7 @@ LanguageConfig LanguageModel::config_in(const fs::path& folder) {
 LanguageModel LanguageModel::open(const fs::path& folder, const ParamsOptions& options,
                                   double dropout) {
   LanguageConfig config = config_in(folder);
-  std::visit([&](auto& own) { own.dropout = dropout; }, config);
+  dropout_in(config) = dropout;
   const fs::path weights = find_weights(folder, "AutoModelForCausalLM");
   const Tokenizer tokenizer = Tokenizer::open(folder);
   check_belong_together(tokenizer, config, weights);

@@ -78,6 +78,10 @@ int64_t vocab_of(const LanguageConfig& config) {
   return std::visit([](const auto& own) { return own.vocab; }, config);
 }
 
+double& dropout_in(LanguageConfig& config) {
+  return std::visit([](auto& own) -> double& { return own.dropout; }, config);
+}
+
 std::optional<int64_t> context_of(const LanguageConfig& config) {
   const auto limit = [](const auto& own) -> std::optional<int64_t> {
     if constexpr (requires { own.context; }) return own.context;

@@ -13,6 +13,7 @@ namespace weft {
 using LanguageConfig = std::variant<GptConfig, LlamaConfig, NGramConfig, LstmModelConfig>;
 
 int64_t vocab_of(const LanguageConfig& config);
+double& dropout_in(LanguageConfig& config);
 /// The most positions in a sequence, for a model that has a limit.
 std::optional<int64_t> context_of(const LanguageConfig& config);
 /// Throws for sizes that do not fit together, or are beyond all real use.

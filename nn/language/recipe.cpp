@@ -94,8 +94,4 @@ std::map<std::string, int64_t*> sizes_in(LanguageConfig& config) {
   return std::visit(sizes_of, config);
 }
 
-double& dropout_in(LanguageConfig& config) {
-  return std::visit([](auto& own) -> double& { return own.dropout; }, config);
-}
-
 }  // namespace weft

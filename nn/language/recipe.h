@@ -36,6 +36,5 @@ struct LanguageRecipe {
 
 /// The sizes that this kind of model lets one choose, by the names of their flags.
 std::map<std::string, int64_t*> sizes_in(LanguageConfig& config);
-double& dropout_in(LanguageConfig& config);
 
 }  // namespace weft
