@@ -19,9 +19,14 @@ Tensor all_channels(const Tensor& windows, const Tensor& weight, const Tensor& b
       linear(flatten(permute(windows, {0, 2, 3, 1}), 2), flatten(transpose(weight), 1), bias));
 }
 
+/// At a stride of 1.
+int64_t window_count(const Tensor& padded, const Tensor& weight, int64_t dilation) {
+  return padded.size(2) - (weight.size(2) - 1) * dilation;
+}
+
 /// For long sequences: a product for each tap, which copies no window. The stride must be 1.
 Tensor tap_by_tap(const Tensor& padded, const Tensor& weight, int64_t dilation) {
-  const int64_t length = padded.size(2) - (weight.size(2) - 1) * dilation;
+  const int64_t length = window_count(padded, weight, dilation);
   Tensor y;
   for (int64_t tap = 0; tap < weight.size(2); ++tap) {
     const Tensor term =
@@ -102,18 +107,21 @@ Tensor conv1d(const Tensor& x, const Tensor& weight, const Tensor& bias,
     WEFT_CHECK(padded.size(2) > 0 && weight.size(2) - 1 <= (padded.size(2) - 1) / dilation,
                "conv1d: {} positions, with the padding, are too few for {} taps at dilation {}",
                padded.size(2), weight.size(2), dilation);
-    const Tensor windows = unfold(padded, 2, weight.size(2), stride, dilation);
+    const auto windows = [&] {
+      return unfold(padded, 2, weight.size(2), options.stride, options.dilation);
+    };
     Tensor y;
     if (groups > 1 && groups == x.size(1) && groups == weight.size(0)) {
       y = to(each_channel(widened(padded.strides()[2] == 1 ? padded : contiguous(padded)),
                           widened(weight), options),
              x.dtype());
     } else if (groups > 1) {
-      y = in_groups(windows, weight, groups);
-    } else if (stride == 1 && !is_narrow(x.dtype()) && x.size(1) >= 32 && windows.size(2) >= 256) {
+      y = in_groups(windows(), weight, groups);
+    } else if (stride == 1 && !is_narrow(x.dtype()) && x.size(1) >= 32 &&
+               window_count(padded, weight, dilation) >= 256) {
       y = tap_by_tap(padded, weight, dilation);
     } else {
-      return all_channels(windows, weight, bias);
+      return all_channels(windows(), weight, bias);
     }
     return bias.defined() ? y + unsqueeze(bias, 1) : y;
   });
