@@ -22,6 +22,12 @@ bool holds_nan(const Tensor& x) {
   return std::isnan(largest.item<double>());
 }
 
+/// A copy's result is its whole destination, whose other parts may have yet to be filled. So a copy
+/// is judged by its source.
+bool is_sound_copy(const OpCall& call) {
+  return call.name == "copy_into" && !call.is_backward && !holds_nan(*call.inputs[1]);
+}
+
 }  // namespace
 
 void DetectNan::before(const OpCall& call) {
@@ -39,8 +45,7 @@ void DetectNan::after(const OpCall& call, const Tensors& results) {
     }
     return false;
   };
-  if (call.name == "copy_into" && !call.is_backward && !holds_nan(*call.inputs[1]))
-    return;  // likewise
+  if (is_sound_copy(call)) return;
   for (const Tensor& result : results) {
     if (!result.defined() || is_view(result) || !holds_nan(result)) continue;
     std::string inputs;
