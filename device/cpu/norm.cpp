@@ -87,9 +87,14 @@ void layer_norm_backward(const LayerNormBackwardArgs& args) {
     for (int64_t row = rows.begin; row < rows.end; ++row)
       backward_row<T, S>(args, row, sums, sums + width);
   });
-  for_each_part(1, [&](int64_t) {
-    if (args.dweight.data) sum_rows(partial.data(), parts, stride, width, args.dweight);
-    if (args.dbias.data) sum_rows(partial.data() + width, parts, stride, width, args.dbias);
+  parallel_for(width, 2 * parts, [&](Range columns) {
+    const auto add_up = [&](const T* sums, Output to) {
+      if (to.data == nullptr) return;
+      sum_rows(sums + columns.begin, parts, stride, columns.size(),
+               {as<T>(to.data, columns.begin), to.accumulate});
+    };
+    add_up(partial.data(), args.dweight);
+    add_up(partial.data() + width, args.dbias);
   });
 }
 

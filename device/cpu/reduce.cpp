@@ -59,8 +59,11 @@ void fold_with(const FoldArgs& args) {
                              {partial.data() + part * inner});
     });
     if (by_columns) continue;
-    for_each_part(1, [&](int64_t) {
-      fold_block<typename Fold::OfParts>(partial.data(), parts, inner, inner, result(i));
+    const int64_t mergers = parts_for(inner, parts);
+    for_each_part(mergers, [&](int64_t merger) {
+      const Range own = split(inner, mergers, merger, cut_unit);
+      fold_block<typename Fold::OfParts>(partial.data() + own.begin, parts, inner, own.size(),
+                                         result(i, own.begin));
     });
   }
 }

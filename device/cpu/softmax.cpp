@@ -70,7 +70,10 @@ void backward(const SoftmaxBackwardArgs& args) {
     const int64_t count = args.layout.rows() * args.layout.classes;
     const Scratch<T> dx(count);
     onednn_softmax_backward(args, dx.data());
-    return for_each_part(1, [&](int64_t) { sum_rows(dx.data(), 1, 0, count, args.dx); });
+    return parallel_for(count, 1, [&](Range own) {
+      sum_rows(dx.data() + own.begin, 1, 0, own.size(),
+               {as<T>(args.dx.data, own.begin), args.dx.accumulate});
+    });
   }
   const bool logarithmic = args.logarithmic;
   const RowOperands operands{

@@ -66,6 +66,22 @@ TEST_CASE("an error on a worker thread reaches the caller") {
   check_error([&] { cpu::for_each_part(3, fail_late_parts); }, {"1"});
 }
 
+TEST_CASE("threads share the adding up of their partial sums") {
+  const UseDevice cpu(Device::cpu());
+  const int64_t width = 11003;  // enough for that to be split
+  const Tensor x = rand({48, width}, {DType::F64});
+  const Tensor weight = rand({width}, {DType::F64}).require_grad();
+  const Tensor bias = rand({width}, {DType::F64}).require_grad();
+  const auto sums_on = [&](int count) {
+    const Threads threads(count);
+    // Twice, so that the second pass adds to the first's gradients.
+    const Tensor y = layer_norm(x, weight, bias) + layer_norm(x, weight, bias);
+    const Tensors gradients = grad(sum(y * x), {weight, bias});
+    return stack({sum(x, 0), max(x, 0), gradients[0], gradients[1]}, 0).to_vector<double>();
+  };
+  check_close(sums_on(3), sums_on(1), 1e-11);
+}
+
 TEST_CASE("a container's CPU quota") {
   const TempFolder root;
   CHECK_FALSE(cpu::cpu_quota(root.path()).has_value());
