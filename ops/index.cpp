@@ -70,9 +70,7 @@ Tensor selected(const char* op, const Tensor& given, int given_axis, const Tenso
   return as_it_lies(given, given_axis, [&](const Tensor& x, int axis) {
     if (axis == 0 && x.is_contiguous()) return take_rows(op, x, indices);
     const Tensor ids = packed_indices(op, indices, x);
-    Strides only_along_axis = x.shape();
-    for (int i = 0; i < x.rank(); ++i) only_along_axis[i] = i == axis ? 1 : 0;
-    return gathered(op, x, axis, ids.view(x.shape().with(axis, ids.numel()), only_along_axis));
+    return gathered(op, x, axis, laid_along(ids, x.shape().with(axis, ids.numel()), axis));
   });
 }
 

@@ -41,11 +41,9 @@ SparseTensor sparse_rows(const Tensor& ids, const Tensor& values, int64_t classe
   const Tensor class_ids = packed_indices("sparse_rows", ids, values);
   const Tensor coordinates = empty({shape.rank(), ids.numel()}, class_ids.options());
   for (int axis = 0; axis <= last; ++axis) {
-    Strides along_axis = shape;
-    for (int i = 0; i <= last; ++i) along_axis[i] = i == axis ? 1 : 0;
     launch::copy(reshape(slice(coordinates, 0, axis, axis + 1), shape),
                  axis == last ? class_ids
-                              : arange(shape[axis], class_ids.options()).view(shape, along_axis));
+                              : laid_along(arange(shape[axis], class_ids.options()), shape, axis));
   }
   return {transpose(coordinates), reshape(values, {values.numel()}), shape.with(last, classes)};
 }

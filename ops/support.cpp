@@ -80,6 +80,12 @@ Tensor as_it_lies(const Tensor& x, int axis, const std::function<Tensor(const Te
   return permute(op(permute(x, forth), back[axis]), back);
 }
 
+Tensor laid_along(const Tensor& line, const Shape& shape, int axis) {
+  Strides strides = shape;
+  for (int i = 0; i < shape.rank(); ++i) strides[i] = i == axis ? 1 : 0;
+  return line.view(shape, strides);
+}
+
 void add_to_view(const Tensor& view, const Tensor& term) {
   const Tensor total = view.is_contiguous() ? view : empty(view.shape(), view.options());
   launch::add(total, view, term);

@@ -46,6 +46,10 @@ Tensor reduced_last(std::string_view op, const Tensor& x, const Axes& axes);
 /// their order in memory, so that it needs no transposing.
 Tensor as_it_lies(const Tensor& x, int axis, const std::function<Tensor(const Tensor&, int)>& op);
 
+/// A view of `shape` that has the elements of contiguous `line` along `axis`, and repeats them
+/// along the others. It is outside the graph.
+Tensor laid_along(const Tensor& line, const Shape& shape, int axis);
+
 /// Adds `term` to a view of a gradient.
 void add_to_view(const Tensor& view, const Tensor& term);
 
