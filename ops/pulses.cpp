@@ -1,6 +1,6 @@
 #include <weft/core/random_position.h>
-#include <weft/core/storage.h>
 #include <weft/core/stream.h>
+#include <weft/ops/axis_tracker.h>
 #include <weft/ops/create.h>
 #include <weft/ops/join.h>
 #include <weft/ops/pulses.h>
@@ -9,133 +9,15 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 namespace weft {
 namespace {
-
-/// Where the streamed positions lie in a tensor: index i of `axis` is position i / run % length.
-/// After a reshape, the axis may hold others too.
-struct Track {
-  int axis;  ///< from the end
-  int64_t run = 1;
-
-  bool operator==(const Track&) const = default;
-};
-
-/// Follows the streamed axis through the ops of one trial.
-class Tracker : OpObserver {
- public:
-  Tracker(const Tensors& inputs, int axis, int64_t length) : OpObserver(true), length_(length) {
-    for (const Tensor& x : inputs) follow(x, {from_end(x, axis)});
-  }
-
-  ~Tracker() override {
-    for (Storage* storage : guarded_) storage->before_access = nullptr;
-  }
-
-  Track result_track(const Tensor& result) const {
-    const std::optional<Track> track = track_of(result);
-    if (!track) fail("the result does not come from the inputs");
-    WEFT_CHECK(result.size(track->axis) == track->run * length_,
-               "a reshape leaves the positions interleaved in the result");
-    return *track;
-  }
-
- private:
-  void before(const OpCall& call) override { call_ = call.is_custom ? nullptr : &call; }
-
-  void after(const OpCall& call, const Tensors& results) override {
-    call_ = nullptr;
-    if (call.is_custom) return;
-    WEFT_CHECK(!call.is_backward, "it runs backward");
-    if (call.inputs.empty() && call.axes(0, -1) == -1)
-      constants_[&results[0].storage()] = {results[0], results[0].version()};
-    std::optional<Track> common;
-    for (int input = 0; input < std::ssize(call.inputs); ++input) {
-      const std::optional<Track> track =
-          is_given(call.inputs[input]) ? track_of(*call.inputs[input]) : std::nullopt;
-      if (!track) continue;
-      const Track next = carried(call, input, *track, results[0]);
-      WEFT_CHECK(next == common.value_or(next), "{} pairs each position with the others",
-                 call.name);
-      common = next;
-    }
-    if (!common) return;
-    for (int input = 0; input < std::ssize(call.inputs); ++input)
-      check_same_everywhere(call, input, common->axis);
-    for (const Tensor& result : results) follow(result, *common);
-  }
-
-  Track carried(const OpCall& call, int input, Track track, const Tensor& result) const {
-    const Tensor& x = *call.inputs[input];
-    const int axis = call.axes(input, track.axis);
-    if (axis == reshaped_axis) {
-      const int64_t spacing = track.run * x.shape().numel(x.rank() + track.axis + 1);
-      for (int own = 0; own < result.rank(); ++own) {
-        const int64_t inner = result.shape().numel(own + 1);
-        if (inner > 0 && spacing % inner == 0 && spacing > 0 &&
-            inner * result.size(own) % (spacing * length_) == 0)
-          return {own - result.rank(), spacing / inner};
-      }
-    }
-    WEFT_CHECK(axis < 0 && result.size(axis) == x.size(track.axis),
-               "{} mixes values along it, or depends on their places", call.name);
-    return {axis, track.run};
-  }
-
-  /// An input that is not streamed must give every position the same.
-  void check_same_everywhere(const OpCall& call, int input, int streamed) const {
-    const Tensor* x = call.inputs[input];
-    if (!is_given(x) || track_of(*x)) return;
-    const auto constant = constants_.find(&x->storage());
-    if (constant != constants_.end() && constant->second.second == x->version()) return;
-    for (int axis = -x->rank(); axis < 0; ++axis) {
-      WEFT_CHECK(x->size(axis) == 1 || x->strides()[axis + x->rank()] == 0 ||
-                     call.axes(input, axis) != streamed,
-                 "{} gives each position its own part of a tensor of shape {}; stream that too",
-                 call.name, x->shape());
-    }
-  }
-
-  std::optional<Track> track_of(const Tensor& x) const {
-    const auto [first, last] = tracked_.equal_range(&x.storage());
-    if (first == last) return std::nullopt;
-    const auto same = std::find_if(first, last, [&](const auto& entry) {
-      return entry.second.first.shape() == x.shape() && entry.second.first.strides() == x.strides();
-    });
-    WEFT_CHECK(same != last,
-               "a tensor of shape {} is written or viewed in a way that cannot be followed",
-               x.shape());
-    return same->second.second;
-  }
-
-  void follow(const Tensor& x, Track track) {
-    Storage* storage = &x.storage();
-    tracked_.emplace(storage, std::pair(x, track));
-    if (storage->before_access) return;
-    guarded_.push_back(storage);
-    storage->before_access = [this, storage] {
-      const auto holds_it = [&](const Tensor* input) {
-        return is_given(input) && &input->storage() == storage;
-      };
-      WEFT_CHECK(call_ != nullptr && std::ranges::any_of(call_->inputs, holds_it),
-                 "it reads streamed values other than as an op's input");
-    };
-  }
-
-  int64_t length_;
-  const OpCall* call_ = nullptr;
-  std::multimap<const Storage*, std::pair<Tensor, Track>> tracked_;
-  std::map<const Storage*, std::pair<Tensor, std::uint64_t>> constants_;  // with their versions
-  std::vector<Storage*> guarded_;
-};
 
 /// Trials have these lengths, and share the positions of the shorter.
 constexpr int64_t shorter_trial = 3, longer_trial = 5;
 
 struct Trial {
-  Track track;
+  AxisTracker::Track track;
   Tensor shared;  ///< the result at those positions
 };
 
@@ -164,9 +46,9 @@ Trial try_on(const Pulsed::Function& function, const Tensors& examples, int axis
     }
     inputs.push_back(stack(samples, resolved));
   }
-  const Tracker tracker(inputs, axis, length);
+  const AxisTracker tracker(inputs, axis, length);
   const Tensor result = with_own_faults([&] { return function(inputs); }, inputs[0].device());
-  const Track track = tracker.result_track(result);
+  const AxisTracker::Track track = tracker.result_track(result);
   const Shape shared = result.shape().with(result.rank() + track.axis, shorter_trial * track.run);
   return {track, result.view(shared, result.strides())};
 }
