@@ -82,6 +82,28 @@ TEST_CASE("threads share the adding up of their partial sums") {
   check_close(sums_on(3), sums_on(1), 1e-11);
 }
 
+TEST_CASE("threads share the heads of an attention that has too few") {
+  const UseDevice cpu(Device::cpu());
+  for (const auto& [dtype, tolerance] : {std::pair{DType::F64, 1e-12}, {DType::BF16, 2e-2}}) {
+    const Tensor q = randn({2, 1, 141, 19}, {dtype}).require_grad();
+    const Tensor k = randn({2, 1, 150, 19}, {dtype}).require_grad();
+    const Tensor v = randn({2, 1, 150, 21}, {dtype}).require_grad();
+    const Tensor mask = randn({141, 150}, {dtype}).require_grad();
+    const Tensor upstream = randn({2, 1, 141, 21}, {dtype});
+    const auto results_on = [&](int count) {
+      const Threads threads(count);
+      const Tensor y = attention(q, k, v, {true, ids({150, 70}), mask});
+      Tensors results = grad(y, {q, k, v, mask}, {.upstream = upstream});
+      results.push_back(y);
+      return results;
+    };
+    const Tensors whole = results_on(1);
+    const Tensors shared = results_on(7);
+    for (std::size_t i = 0; i < whole.size(); ++i)
+      check_close(shared[i], whole[i].to_vector<double>(), tolerance);
+  }
+}
+
 TEST_CASE("a container's CPU quota") {
   const TempFolder root;
   CHECK_FALSE(cpu::cpu_quota(root.path()).has_value());
