@@ -29,7 +29,11 @@ Backend meta_backend() {
   idle_table<Table>(std::make_index_sequence<sizeof(Table) / sizeof(void*)>()),
   Backend tables{WEFT_KERNEL_FAMILIES(WEFT_IDLE)};
 #undef WEFT_IDLE
-  tables.loss.logit_chunks = cpu::backend().loss.logit_chunks;  // so that it takes the CPU's memory
+  tables.loss.logit_chunks = [](int64_t classes,
+                                DType dtype) {  // so that it takes the CPU's memory
+    const LogitChunks chunks = cpu::backend().loss.logit_chunks(classes, dtype);
+    return LogitChunks{chunks.rows, chunks.width};
+  };
   tables.laid_out = {};
   return tables;
 }

@@ -1,9 +1,11 @@
 #include <weft/ops/criterion.h>
 #include <weft/ops/elementwise.h>
+#include <weft/ops/index.h>
 #include <weft/ops/reduce.h>
 #include <weft/ops/support.h>
 #include <weft/ops/view.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace weft {
@@ -122,6 +124,22 @@ void Criterion::evaluate(const Tensor& scores, const Tensor& losses, GradientOf 
   launch::on(scores).loss.evaluate({scores.dtype(), part, rule_, kind_, scores.bytes(),
                                     gold_input(first), from_element(shares(), first), own_losses,
                                     of, gradient});
+}
+
+Tensor Criterion::drop_padding(int64_t least) {
+  if (reduction_ == Reduction::None || !tensors_[Labels].defined()) return {};
+  const std::vector<double> all = shares().to_vector<double>();
+  const int64_t padding = std::ranges::count(all, 0.0);
+  if (padding < least || padding == std::ssize(all)) return {};
+  std::vector<int64_t> kept;
+  for (int64_t row = 0; row < std::ssize(all); ++row) {
+    if (all[row] != 0) kept.push_back(row);
+  }
+  axes_ = ClassAxes(op_, {std::ssize(kept), layout().classes}, -1);
+  const Tensor rows = from_values<int64_t>(kept, axes_.rows, compute_.device);
+  for (const Part part : {Labels, Shares})
+    tensors_[part] = index_select(reshape(tensors_[part], {-1}), 0, rows);
+  return rows;
 }
 
 Tensor Criterion::empty_losses() const { return empty(axes_.rows, compute_); }

@@ -42,6 +42,11 @@ class Criterion {
   void evaluate(const Tensor& scores, const Tensor& losses, GradientOf of = GradientOf::Logits,
                 Output gradient = {}, int64_t first = 0) const;
 
+  /// For a sum or mean over labels, with the classes last: forgets the padding rows, if there are
+  /// at least `least` of them, and returns the others' indices. Otherwise the result is not
+  /// defined.
+  Tensor drop_padding(int64_t least);
+
   Tensor empty_losses() const;
   /// The op's result.
   Tensor reduce(const Tensor& losses) const;

@@ -1,6 +1,7 @@
 #include <weft/core/rounding.h>
 #include <weft/ops/create.h>
 #include <weft/ops/criterion.h>
+#include <weft/ops/index.h>
 #include <weft/ops/join.h>
 #include <weft/ops/loss.h>
 #include <weft/ops/product.h>
@@ -13,7 +14,7 @@
 namespace weft {
 namespace {
 
-constexpr const char* op = "linear_cross_entropy";
+constexpr const char* linear_loss_op = "linear_cross_entropy";
 
 /// x, weight, bias and dense gold; or their gradients.
 constexpr int input_count = 4;
@@ -45,11 +46,11 @@ Inputs project_in_chunks(const Inputs& given, const Wanted& wanted, const Criter
                          const Tensor& losses) {
   const int64_t count = criterion.layout().outer;
   const int64_t classes = criterion.layout().classes;
-  const auto [most, best_width] = launch::on(given[0]).loss.logit_chunks(classes, given[0].dtype());
+  const LogitChunks best = launch::on(given[0]).loss.logit_chunks(classes, given[0].dtype());
   // The loss passes the added classes by, so their logits stay 0 and serve as their gradient too.
   constexpr int64_t side_that_repays_a_copy = 128;
   const bool pads = !given[3].defined() && std::min(count, classes) >= side_that_repays_a_copy;
-  const int64_t width = pads ? best_width : classes;
+  const int64_t width = pads ? best.width : classes;
   const Inputs inputs{given[0], with_classes(given[1], width), with_classes(given[2], width),
                       given[3]};
 
@@ -69,7 +70,7 @@ Inputs project_in_chunks(const Inputs& given, const Wanted& wanted, const Criter
   const Factor columns = Factor(weight).transposed();
   const Tensor packed_bias = launch::packed(bias);
 
-  const int64_t chunks = std::max<int64_t>(1, ceil_div(count, most));
+  const int64_t chunks = std::max<int64_t>(1, ceil_div(count, best.rows));
   const Tensor buffer = empty({ceil_div(count, chunks), width}, x.options());
   for (int64_t chunk = 0; chunk < chunks; ++chunk) {
     const int64_t begin = count * chunk / chunks;
@@ -102,7 +103,7 @@ Tensor with_gradients(const Inputs& inputs, const Criterion& criterion, double s
   const Inputs gradients = project_in_chunks(
       inputs, {needs_grad(x), needs_grad(weight), needs_grad(bias), false}, criterion, losses);
   return record(criterion.reduce(losses),
-                {.name = op,
+                {.name = linear_loss_op,
                  .inputs = {x, weight, bias},
                  .saved = {gradients[0], gradients[1], gradients[2]},
                  .parameters = {{"smoothing", smoothing}}},
@@ -124,7 +125,7 @@ Tensor with_second_pass(const Inputs& inputs, Criterion criterion, double smooth
   const std::vector<Tensor> saved =
       criterion.save({x, weight, bias, saved_if(gold.requires_grad(), loss)});
   return record(loss,
-                {.name = op,
+                {.name = linear_loss_op,
                  .inputs = {x, weight, bias, gold},
                  .saved = saved,
                  .parameters = {{"smoothing", smoothing}}},
@@ -142,18 +143,32 @@ Tensor with_second_pass(const Inputs& inputs, Criterion criterion, double smooth
                 });
 }
 
+/// `x`, or just its rows that count if the criterion has dropped the others.
+Tensor rows_that_count(const Tensor& x, Criterion& criterion) {
+  const int64_t count = criterion.layout().outer;
+  const int64_t classes = criterion.layout().classes;
+  if (classes == 0 || !launch::on(x).loss.logit_chunks(classes, x.dtype()).skips_padding) return x;
+  // Gathering a row, and scattering its gradient, takes as long as projecting it to so many
+  // classes.
+  constexpr int64_t classes_per_gather = 64;
+  const Tensor rows = criterion.drop_padding(1 + count * classes_per_gather / classes);
+  return rows.defined() ? index_select(reshape(x, {count, x.size(-1)}), 0, rows) : x;
+}
+
 Tensor projected_loss(const Tensor& x, const Tensor& weight, const Tensor& bias, const Gold& gold,
                       const LossOptions& options) {
-  check_projection(op, x, weight, bias);
+  check_projection(linear_loss_op, x, weight, bias);
   const int last = x.rank() - 1;
   const Shape logits = x.shape().with(last, weight.size(0));
-  WEFT_CHECK(logits.resolve_axis(op, options.axis.index) == last,
-             "{}: the classes are the last axis of {}, not axis {}", op, logits,
+  WEFT_CHECK(logits.resolve_axis(linear_loss_op, options.axis.index) == last,
+             "{}: the classes are the last axis of {}, not axis {}", linear_loss_op, logits,
              options.axis.index);
-  Criterion criterion(op, Loss::CrossEntropy, Scores::Logits, logits, x.options(), gold, options);
+  Criterion criterion(linear_loss_op, Loss::CrossEntropy, Scores::Logits, logits, x.options(), gold,
+                      options);
   // In f16 the logits' gradient would underflow before a scaled loss could lift it.
   const auto ranged = [&](const Tensor& t) { return x.dtype() == DType::F16 ? widened(t) : t; };
-  const Inputs inputs = {ranged(x), ranged(weight), ranged(bias), criterion.dense_gold()};
+  const Inputs inputs = {ranged(rows_that_count(x, criterion)), ranged(weight), ranged(bias),
+                         criterion.dense_gold()};
   if (criterion.reduction() == Reduction::None || needs_grad(inputs[3])) {
     return with_second_pass(inputs, std::move(criterion), options.smoothing);
   }
@@ -165,8 +180,8 @@ Tensor projected_loss(const Tensor& x, const Tensor& weight, const Tensor& bias,
 Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Tensor& bias,
                             const Gold& gold, const LossOptions& options) {
   return observed_loss(
-      op, x, gold, options, [&] { return projected_loss(x, weight, bias, gold, options); }, &weight,
-      &bias);
+      linear_loss_op, x, gold, options,
+      [&] { return projected_loss(x, weight, bias, gold, options); }, &weight, &bias);
 }
 
 Tensor linear_cross_entropy(const Tensor& x, const Tensor& weight, const Gold& gold,

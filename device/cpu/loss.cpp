@@ -215,7 +215,7 @@ void scale(const ScaleArgs& args) {
 LogitChunks logit_chunks(int64_t classes, DType dtype) {
   constexpr int64_t cached_bytes = int64_t{16} << 20;
   return {std::max<int64_t>(512, cached_bytes / std::max<int64_t>(classes * size_of(dtype), 1)),
-          classes};
+          classes, true};
 }
 
 LossKernels table() { return {WEFT_KERNEL(evaluate), WEFT_KERNEL(scale), logit_chunks}; }

@@ -39,6 +39,8 @@ struct ScaleArgs {
 struct LogitChunks {
   int64_t rows;   ///< at a time
   int64_t width;  ///< the classes, or a few more if products are faster so
+  /// Whether the host can read the shares without waiting, and so leave the padding rows out.
+  bool skips_padding = false;
 };
 
 struct LossKernels {

@@ -101,7 +101,7 @@ TEST_CASE("many chunks, and logits too large for the cache, agree with small pie
   const Tensor x = randn({rows, 5}).require_grad();
   const Tensor weight = randn({classes, 5}).require_grad();
   const Tensor bias = randn({classes}).require_grad();
-  const Tensor labels = to(rand({rows}) * 50, DType::I64);
+  const Tensor labels = arange(rows) % (rows / 3);  // padding in each chunk, too little to drop
   const LossOptions options{.smoothing = 0.1, .ignore_index = 7, .reduction = Reduction::Sum};
 
   Tensor in_pieces = zeros({});
@@ -124,6 +124,35 @@ TEST_CASE("many chunks, and logits too large for the cache, agree with small pie
     for (int i = 0; i < 3; ++i) check_close(actual[i], expected[i].to_vector<double>(), 1e-4);
   }
   check_close(sum(softmax(detach(linear(x, weight))), 1), Values(rows, 1), 2e-6);
+}
+
+TEST_CASE("a projected loss that is mostly padding agrees with the plain one, and costs less") {
+  constexpr int64_t classes = 701;
+  const Tensor labels =
+      masked_fill(to(rand({4, 50}) * classes, DType::I64), rand({4, 50}) < 0.8, -100);
+  const Tensor clean = transpose(randn({50, 4, 9}, {DType::F64}), 0, 1).require_grad();
+  const Tensor x = masked_fill(clean, unsqueeze(labels < 0, -1), not_a_number);
+  const Tensor weight = randn({classes, 9}, {DType::F64}).require_grad();
+  const Tensor bias = randn({classes}, {DType::F64}).require_grad();
+  for (const Reduction reduction : {Reduction::Mean, Reduction::Sum, Reduction::None}) {
+    LossOptions options{.smoothing = 0.1, .reduction = reduction};
+    options.row_weights = relu(randn({4, 50}, {DType::F64}));
+    options.class_weights = rand({classes}, {DType::F64});
+    const Tensor plain = cross_entropy(linear(clean, weight, bias), labels, options);
+    const Tensor fused = linear_cross_entropy(x, weight, bias, labels, options);
+    REQUIRE(fused.shape() == plain.shape());
+    check_close(fused, plain.to_vector<double>(), 1e-12);
+    const Tensors expected = grad(3 * sum(plain), {clean, weight, bias});
+    const Tensors actual = grad(3 * sum(fused), {clean, weight, bias}, {.retain_graph = true});
+    for (int i = 0; i < 3; ++i) check_close(actual[i], expected[i].to_vector<double>(), 1e-12);
+  }
+  check_close(linear_cross_entropy(x, weight, labels * 0 - 100), {0});
+
+  if (default_device() != Device::cpu()) return;
+  MemoryPool pool;
+  const UsePool use(pool);
+  linear_cross_entropy(x, weight, bias, labels);
+  CHECK(pool.stats().peak_in_use < labels.numel() * classes * sizeof(double) / 2);
 }
 
 TEST_SUITE_END();

@@ -189,7 +189,7 @@ TEST_CASE("writing in place never gives a wrong gradient") {
 }
 
 TEST_CASE("the vendor's softmax agrees with ours, except on masked rows") {
-  for (const Shape& shape : {Shape{2, 3, 4, 5}, Shape{63, 18}, Shape{3, 4095}}) {
+  for (const Shape& shape : {Shape{2, 3, 4, 5}, Shape{63, 18}, Shape{9, 4095}}) {
     for (const int axis : {-1, 0, 1}) {
       for (const auto op : {softmax, log_softmax}) {
         const Tensor x = randn(shape).require_grad();

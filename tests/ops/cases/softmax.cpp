@@ -96,6 +96,7 @@ struct Table {
       }
     }
     loss({{7, 4099}}, {7}, 4099, {.axis = 1, .smoothing = 0.1});
+    loss({{2, 3, 2}, {263, 2}}, {2, 3}, 263, {.axis = 2, .smoothing = 0.1});  // drops its padding
   }
 };
 
