@@ -148,7 +148,7 @@ def bound(op: str, inputs: Inputs) -> Callable[[], Tensor]:
     if op in OPS:
         return partial(OPS[op], inputs)
     name, _, axis = op.partition("-")
-    function = FUNCTIONS.get(name) or getattr(torch, name)
+    function = FUNCTIONS.get(name) or getattr(torch, name, None) or getattr(functional, name)
     if axis:
         return partial(function, inputs.x, int(axis))
     if name in BINARY:

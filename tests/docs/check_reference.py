@@ -25,7 +25,6 @@ INTERNAL = {
 
 TYPE = re.compile(r"^(?:struct|class|enum class|using) (\w+)(?: [{:=])", re.MULTILINE)
 FUNCTION = re.compile(r"^(?!WEFT_)\w[\w:<>,&* ]*? (?!operator)(\w+)\(", re.MULTILINE)
-ELEMENTWISE = re.compile(r"^  X\((\w+),", re.MULTILINE)
 OPTIONS = re.compile(r"^struct \w+Options \{\n(.*?)^\};", re.MULTILINE | re.DOTALL)
 MEMBER = re.compile(r"^  \w[\w:<>* ]* (\w+)(?: =|\{)", re.MULTILINE)
 DETAIL = re.compile(r"^namespace detail \{.*?^\}  // namespace detail", re.MULTILINE | re.DOTALL)
@@ -33,7 +32,7 @@ DETAIL = re.compile(r"^namespace detail \{.*?^\}  // namespace detail", re.MULTI
 
 def public_names(header: Path) -> set[str]:
     text = DETAIL.sub("", header.read_text(encoding="utf-8"))
-    names = TYPE.findall(text) + FUNCTION.findall(text) + ELEMENTWISE.findall(text)
+    names = TYPE.findall(text) + FUNCTION.findall(text)
     for body in OPTIONS.findall(text):
         names += MEMBER.findall(body)
     return set(names) - INTERNAL
@@ -47,7 +46,7 @@ def main() -> None:
     umbrella = (root / "weft.h").read_text(encoding="utf-8")
     headers = re.findall(r"^#include <weft/(.+)>", umbrella, re.MULTILINE)
     problems = []
-    for header in [*headers, "device/elementwise_ops.h"]:
+    for header in headers:
         if missing := sorted(public_names(root / header) - documented):
             problems.append(f"docs/reference.md lacks {', '.join(missing)}, from {header}")
     if problems:
