@@ -20,7 +20,7 @@ constexpr std::size_t min_chunk_size = std::size_t{64} << 20;
 constexpr std::size_t small_block_size = std::size_t{64} << 10;
 constexpr std::size_t most_spares = 16;
 
-thread_local UsePool* innermost_use = nullptr;
+thread_local UsePool* innermost_pool = nullptr;
 
 /// Counts what all pools hold of a device. Returns the most that they have held.
 std::size_t note_reserved(Device device, int64_t change) {
@@ -280,15 +280,15 @@ MemoryPool& default_pool(Device device) {
 std::size_t peak_reserved(Device device) { return note_reserved(device, 0); }
 
 MemoryPool& current_pool(Device device) {
-  for (UsePool* use = innermost_use; use != nullptr; use = use->outer_) {
+  for (UsePool* use = innermost_pool; use != nullptr; use = use->outer_) {
     if (use->pool_.device() == device) return use->pool_;
   }
   return default_pool(device);
 }
 
 UsePool::UsePool(MemoryPool pool)
-    : pool_(std::move(pool)), outer_(std::exchange(innermost_use, this)) {}
+    : pool_(std::move(pool)), outer_(std::exchange(innermost_pool, this)) {}
 
-UsePool::~UsePool() { innermost_use = outer_; }
+UsePool::~UsePool() { innermost_pool = outer_; }
 
 }  // namespace weft

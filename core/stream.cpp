@@ -7,7 +7,7 @@
 namespace weft {
 namespace {
 
-thread_local UseStream* innermost_use = nullptr;
+thread_local UseStream* innermost_stream = nullptr;
 
 }  // namespace
 
@@ -17,7 +17,7 @@ Stream::Stream(Device device) : device_(device) {
 }
 
 Stream Stream::current(Device device) {
-  for (const UseStream* use = innermost_use; use != nullptr; use = use->outer_) {
+  for (const UseStream* use = innermost_stream; use != nullptr; use = use->outer_) {
     if (use->stream_.device() == device) return use->stream_;
   }
   return {device, 0};
@@ -32,9 +32,10 @@ void* Stream::native_handle() const {
   return queues != nullptr ? queues->native_handle(index_) : nullptr;
 }
 
-UseStream::UseStream(Stream stream) : stream_(stream), outer_(std::exchange(innermost_use, this)) {}
+UseStream::UseStream(Stream stream)
+    : stream_(stream), outer_(std::exchange(innermost_stream, this)) {}
 
-UseStream::~UseStream() { innermost_use = outer_; }
+UseStream::~UseStream() { innermost_stream = outer_; }
 
 void synchronize(Device device) { Stream::current(device).synchronize(); }
 

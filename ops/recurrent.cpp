@@ -7,7 +7,7 @@
 namespace weft {
 namespace {
 
-constexpr std::string_view op = "recurrence";
+constexpr std::string_view recurrence_op = "recurrence";
 
 /// States and gates are in the compute dtype; only the products' operands are rounded to 16 bits.
 struct Loop {
@@ -89,44 +89,47 @@ Tensor recurrence(Cell cell, const Tensor& projected, const Tensor& initial, con
   const auto rule = [](int input, int axis) {
     return input == 4 || (input < 2 && axis == -2) ? -2 : mixed_axis;
   };
-  return observed(op, {&projected, &initial, &weight, &bias, &options.lengths}, rule, [&] {
-    check_floating(op, {projected, initial, weight}, {bias});
-    WEFT_CHECK(projected.rank() == 3 && weight.rank() == 2 &&
-                   weight.size(0) == gates_of(cell) * weight.size(1) &&
-                   projected.size(2) == weight.size(0) &&
-                   initial.shape() == Shape({states_of(cell), projected.size(1), weight.size(1)}),
-               "{}: an input of shape {} and states of shape {} do not fit a weight of shape {}",
-               op, projected.shape(), initial.shape(), weight.shape());
-    check_projection(op, initial, weight, bias);
-    const Loop loop{cell, projected.size(0), projected.size(1), weight.size(1), options.reversed};
-    Tensor lengths = options.lengths;
-    if (lengths.defined()) {
-      WEFT_CHECK(lengths.shape() == Shape{loop.batch},
-                 "{}: lengths of shape {} do not fit a batch of {}", op, lengths.shape(),
-                 loop.batch);
-      lengths = packed_indices(op, lengths, projected);
-      require(lengths >= 0 && lengths <= loop.steps,
-              "recurrence: a length is below 0, or above the number of steps");
-    }
+  return observed(
+      recurrence_op, {&projected, &initial, &weight, &bias, &options.lengths}, rule, [&] {
+        check_floating(recurrence_op, {projected, initial, weight}, {bias});
+        WEFT_CHECK(
+            projected.rank() == 3 && weight.rank() == 2 &&
+                weight.size(0) == gates_of(cell) * weight.size(1) &&
+                projected.size(2) == weight.size(0) &&
+                initial.shape() == Shape({states_of(cell), projected.size(1), weight.size(1)}),
+            "{}: an input of shape {} and states of shape {} do not fit a weight of shape {}",
+            recurrence_op, projected.shape(), initial.shape(), weight.shape());
+        check_projection(recurrence_op, initial, weight, bias);
+        const Loop loop{cell, projected.size(0), projected.size(1), weight.size(1),
+                        options.reversed};
+        Tensor lengths = options.lengths;
+        if (lengths.defined()) {
+          WEFT_CHECK(lengths.shape() == Shape{loop.batch},
+                     "{}: lengths of shape {} do not fit a batch of {}", recurrence_op,
+                     lengths.shape(), loop.batch);
+          lengths = packed_indices(recurrence_op, lengths, projected);
+          require(lengths >= 0 && lengths <= loop.steps,
+                  "recurrence: a length is below 0, or above the number of steps");
+        }
 
-    const TensorOptions wide = compute_options(projected);
-    const Tensor states = empty(initial.shape().with_inserted(1, loop.steps + 1), wide);
-    launch::copy(select(states, 1, loop.start()), initial);
-    const bool linked =
-        needs_grad(projected) || needs_grad(initial) || needs_grad(weight) || needs_grad(bias);
-    const Tensor kept =
-        linked ? empty({loop.steps, loop.batch, kept_per_unit * loop.width}, wide) : Tensor();
-    const auto laid_out = [&](const Tensor& x) {
-      return x.defined() ? launch::packed(launch::converted(x, wide.dtype)) : x;
-    };
-    run_forward(loop, laid_out(projected), weight, laid_out(bias), lengths, states, kept);
-    record(states,
-           {.name = op,
-            .inputs = {projected, initial, weight, bias},
-            .saved = {states, kept, weight, lengths}},
-           [loop](BackwardStep& step) { run_backward(step, loop); });
-    return to(states, projected.dtype());
-  });
+        const TensorOptions wide = compute_options(projected);
+        const Tensor states = empty(initial.shape().with_inserted(1, loop.steps + 1), wide);
+        launch::copy(select(states, 1, loop.start()), initial);
+        const bool linked =
+            needs_grad(projected) || needs_grad(initial) || needs_grad(weight) || needs_grad(bias);
+        const Tensor kept =
+            linked ? empty({loop.steps, loop.batch, kept_per_unit * loop.width}, wide) : Tensor();
+        const auto laid_out = [&](const Tensor& x) {
+          return x.defined() ? launch::packed(launch::converted(x, wide.dtype)) : x;
+        };
+        run_forward(loop, laid_out(projected), weight, laid_out(bias), lengths, states, kept);
+        record(states,
+               {.name = recurrence_op,
+                .inputs = {projected, initial, weight, bias},
+                .saved = {states, kept, weight, lengths}},
+               [loop](BackwardStep& step) { run_backward(step, loop); });
+        return to(states, projected.dtype());
+      });
 }
 
 }  // namespace weft

@@ -13,7 +13,7 @@ std::uint64_t paired(std::int32_t high, std::int32_t low) {
 }
 
 /// A piece of the word, in a list that merges shorten.
-struct Symbol {
+struct LinkedSymbol {
   std::int32_t id, previous, next;
 };
 
@@ -50,7 +50,7 @@ bool ByteBpe::encode(std::string_view word, std::vector<std::int32_t>& ids) cons
 
 bool ByteBpe::merge(std::string_view word, std::vector<std::int32_t>& ids) const {
   WEFT_CHECK(word.size() < INT32_MAX, "a word of {} bytes is over the limit of 2 GiB", word.size());
-  std::vector<Symbol> symbols;
+  std::vector<LinkedSymbol> symbols;
   symbols.reserve(word.size());
   std::int32_t count = 0;
   for (const unsigned char byte : word) {
@@ -80,8 +80,8 @@ bool ByteBpe::merge(std::string_view word, std::vector<std::int32_t>& ids) const
     const Rule* rule = rule_at(place);
     if (rule == nullptr || paired(rule->rank, place) != best) continue;
 
-    Symbol& left = symbols[place];
-    Symbol& right = symbols[left.next];
+    LinkedSymbol& left = symbols[place];
+    LinkedSymbol& right = symbols[left.next];
     left = {rule->joined, left.previous, right.next};
     right.id = none;
     if (left.next != count) symbols[left.next].previous = place;

@@ -152,8 +152,8 @@ std::string read_small_file(const fs::path& path, std::string_view kind) {
 void check_rereadable(const fs::path& path) {
   std::error_code error;
   WEFT_CHECK(!fs::is_other(path, error),
-             "{} is a pipe or a device, but must be read more than once; name a file, which may be "
-             "gzip",
+             "{} is a pipe or a device, but must be read more than once; name a file (a corpus "
+             "may be gzip)",
              path.string());
 }
 

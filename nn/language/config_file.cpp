@@ -8,9 +8,9 @@ namespace weft {
 namespace {
 
 constexpr const char* format_key = "weft_format";
-constexpr int format_version = 1;
+constexpr int config_version = 1;
 
-void describe(const auto& keys, WaveStretch& stretch) {
+void describe_keys(const auto& keys, WaveStretch& stretch) {
   keys.required("factor", stretch.factor);
   keys.required("low_freq_factor", stretch.low_turns);
   keys.required("high_freq_factor", stretch.high_turns);
@@ -25,7 +25,7 @@ void describe_rotation(const ConfigReader& keys, const char* key, LlamaConfig& c
   naming(key, [&] {
     const ConfigReader inner{settings};
     const bool stretches = member(settings, "rope_type") == "llama3";
-    if (stretches) describe(inner, config.rotary_stretch);
+    if (stretches) describe_keys(inner, config.rotary_stretch);
     for (const char* name : {"rope_type", "type"})
       inner.fixed(name, stretches ? "llama3" : "default");
     inner.fixed("partial_rotary_factor", 1);
@@ -36,12 +36,12 @@ void describe_rotation(const ConfigReader& keys, const char* key, LlamaConfig& c
 void describe_rotation(const ConfigWriter& keys, const char* key, LlamaConfig& config) {
   if (config.rotary_stretch.factor == 1) return;
   keys.json[key] = {{"rope_type", "llama3"}, {"rope_theta", config.rotary_base}};
-  describe(ConfigWriter{keys.json[key]}, config.rotary_stretch);
+  describe_keys(ConfigWriter{keys.json[key]}, config.rotary_stretch);
 }
 
 // Each model's keys, for a ConfigReader or a ConfigWriter.
 
-void describe(const auto& keys, GptConfig& config) {
+void describe_keys(const auto& keys, GptConfig& config) {
   keys.architecture("GPT2LMHeadModel");
   keys.required("vocab_size", config.vocab);
   keys.required("n_positions", config.context);
@@ -58,7 +58,7 @@ void describe(const auto& keys, GptConfig& config) {
   keys.fixed("scale_attn_by_inverse_layer_idx", false);
 }
 
-void describe(const auto& keys, LlamaConfig& config) {
+void describe_keys(const auto& keys, LlamaConfig& config) {
   keys.architecture("LlamaForCausalLM");
   keys.required("vocab_size", config.vocab);
   keys.required("max_position_embeddings", config.context);
@@ -80,14 +80,14 @@ void describe(const auto& keys, LlamaConfig& config) {
   keys.fixed("partial_rotary_factor", 1);
 }
 
-void describe(const auto& keys, NGramConfig& config) {
+void describe_keys(const auto& keys, NGramConfig& config) {
   keys.required("vocab_size", config.vocab);
   keys.required("history", config.history);
   keys.required("hidden_size", config.width);
   keys.required("intermediate_size", config.feed_forward);
 }
 
-void describe(const auto& keys, LstmModelConfig& config) {
+void describe_keys(const auto& keys, LstmModelConfig& config) {
   keys.required("vocab_size", config.vocab);
   keys.required("hidden_size", config.width);
   keys.required("num_hidden_layers", config.layers);
@@ -111,9 +111,9 @@ Json parse_shallow(std::string_view text) {
 LanguageConfig parse_model_config(std::string_view text) {
   const Json json = parse_shallow(text);
   const Json& format = member(json, format_key);
-  WEFT_CHECK(format.is_null() || format == format_version,
+  WEFT_CHECK(format.is_null() || format == config_version,
              "it has {} {}, but this release of Weft reads format {}", format_key, shown(format),
-             format_version);
+             config_version);
   const Json& type = member(json, "model_type");
   const auto* found =
       std::ranges::find_if(model_types, [&](const auto& known) { return type == known.first; });
@@ -129,7 +129,7 @@ LanguageConfig parse_model_config(std::string_view text) {
   keys.fixed("is_encoder_decoder", false);
   keys.fixed("is_causal", true);
   LanguageConfig config = found->second;
-  std::visit([&](auto& own) { describe(keys, own); }, config);
+  std::visit([&](auto& own) { describe_keys(keys, own); }, config);
   check_sizes(config);
   return config;
 }
@@ -141,11 +141,11 @@ std::string model_config_text(LanguageConfig config, const Tokenizer& tokenizer,
     json = {{"model_type", model_types[config.index()].first},
             {"bos_token_id", tokenizer.begin_token()},
             {"eos_token_id", tokenizer.end_token()}};
-    std::visit([&](auto& own) { describe(ConfigWriter{json}, own); }, config);
+    std::visit([&](auto& own) { describe_keys(ConfigWriter{json}, own); }, config);
   } else {
     json = parse_shallow(original);
   }
-  json[format_key] = format_version;
+  json[format_key] = config_version;
   for (const char* key : {"dtype", "torch_dtype"}) {
     if (json.contains(key)) json[key] = "float32";
   }

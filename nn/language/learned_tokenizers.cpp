@@ -16,7 +16,7 @@ namespace {
 
 using Tokens = std::vector<std::string>;
 
-constexpr int format_version = 1;
+constexpr int tokenizer_version = 1;
 /// In the order of TokenizerKind.
 constexpr const char* kind_names[] = {"characters", "words", "subwords"};
 
@@ -26,7 +26,7 @@ constexpr std::int32_t unknown_id = 0;
 constexpr std::int32_t end_id = 1;
 
 std::string description(TokenizerKind kind, Json fields = {}) {
-  fields["format"] = format_version;
+  fields["format"] = tokenizer_version;
   fields["kind"] = kind_names[static_cast<int>(kind)];
   return fields.dump(0) + '\n';
 }
@@ -166,9 +166,9 @@ TokenizerParts open_learned_tokenizer(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / tokenizer_file::learned;
   const Json fields = read_json(path);
   return naming(path.string(), [&] {
-    WEFT_CHECK(member(fields, "format") == format_version,
+    WEFT_CHECK(member(fields, "format") == tokenizer_version,
                "its format is {}, but this release of Weft reads format {}",
-               shown(member(fields, "format")), format_version);
+               shown(member(fields, "format")), tokenizer_version);
     const Json& name = member(fields, "kind");
     const auto* const found =
         std::ranges::find_if(kind_names, [&](const char* known) { return name == known; });
