@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "support/testing.h"
@@ -101,7 +102,8 @@ TEST_CASE("many chunks, and logits too large for the cache, agree with small pie
   const Tensor x = randn({rows, 5}).require_grad();
   const Tensor weight = randn({classes, 5}).require_grad();
   const Tensor bias = randn({classes}).require_grad();
-  const Tensor labels = arange(rows) % (rows / 3);  // padding in each chunk, too little to drop
+  // Padding in each chunk, but too little to drop.
+  const Tensor labels = arange(rows) % std::min(rows / 3, classes);
   const LossOptions options{.smoothing = 0.1, .ignore_index = 7, .reduction = Reduction::Sum};
 
   Tensor in_pieces = zeros({});
