@@ -227,6 +227,7 @@ std::vector<Hypothesis> score_pairs(const TranslationEnsemble& models,
   check_lines(sources, options.first_line);
   check_lines(targets, options.first_line);
   std::vector<IdPair> pairs;
+  pairs.reserve(sources.size());
   for (std::size_t line = 0; line < sources.size(); ++line) {
     pairs.push_back(detail::encode_for_scoring(models, sources[line], targets[line],
                                                options.first_line + std::ssize(pairs)));
