@@ -7,19 +7,26 @@ find_package(ZLIB ${weft_need})
 find_package(PkgConfig ${weft_need})
 if(PKG_CONFIG_FOUND)
   pkg_check_modules(weft_highway ${weft_need} QUIET IMPORTED_TARGET libhwy-contrib libhwy)
-  pkg_check_modules(weft_sentencepiece ${weft_need} QUIET IMPORTED_TARGET sentencepiece)
   pkg_check_modules(weft_pcre2 ${weft_need} QUIET IMPORTED_TARGET libpcre2-8)
 endif()
 
-# Found by hand: Debian's CMake config for oneDNN insists on OpenCL's development package.
-find_path(WEFT_ONEDNN_INCLUDE_DIR oneapi/dnnl/dnnl.h ${weft_need})
-find_library(WEFT_ONEDNN_LIBRARY dnnl ${weft_need})
-if(WEFT_ONEDNN_INCLUDE_DIR AND WEFT_ONEDNN_LIBRARY AND NOT TARGET weft::onednn)
-  add_library(weft::onednn UNKNOWN IMPORTED)
-  set_target_properties(weft::onednn PROPERTIES
-    IMPORTED_LOCATION "${WEFT_ONEDNN_LIBRARY}"
-    INTERFACE_INCLUDE_DIRECTORIES "${WEFT_ONEDNN_INCLUDE_DIR}")
-endif()
+# weft_find_by_hand(NAME HEADER): makes libNAME the target weft::NAME.
+function(weft_find_by_hand name header)
+  find_path(WEFT_${name}_INCLUDE_DIR ${header} ${weft_need})
+  find_library(WEFT_${name}_LIBRARY ${name} ${weft_need})
+  if(WEFT_${name}_INCLUDE_DIR AND WEFT_${name}_LIBRARY AND NOT TARGET weft::${name})
+    add_library(weft::${name} UNKNOWN IMPORTED)
+    set_target_properties(weft::${name} PROPERTIES
+      IMPORTED_LOCATION "${WEFT_${name}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${WEFT_${name}_INCLUDE_DIR}")
+  endif()
+endfunction()
 
-set(WEFT_PRIVATE_LIBRARIES spdlog::spdlog OpenMP::OpenMP_CXX weft::onednn PkgConfig::weft_highway
-  PkgConfig::weft_sentencepiece PkgConfig::weft_pcre2 ZLIB::ZLIB)
+# Debian's own files for these insist on packages that they neither need nor bring: oneDNN's CMake
+# config on OpenCL's, and SentencePiece's pkg-config file on protobuf's.
+weft_find_by_hand(dnnl oneapi/dnnl/dnnl.h)
+weft_find_by_hand(sentencepiece sentencepiece_processor.h)
+weft_find_by_hand(sentencepiece_train sentencepiece_trainer.h)
+
+set(WEFT_PRIVATE_LIBRARIES spdlog::spdlog OpenMP::OpenMP_CXX weft::dnnl PkgConfig::weft_highway
+  weft::sentencepiece weft::sentencepiece_train PkgConfig::weft_pcre2 ZLIB::ZLIB)

@@ -5,8 +5,9 @@ if(WEFT_HAS_CUDA)
 endif()
 weft_test(fuzz-readers slow "${Python3_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/fuzz.py"
   -I "${WEFT_INCLUDE_DIR}" $<TARGET_FILE:weft> -Wl,-rpath,$<TARGET_FILE_DIR:weft>
-  $<TARGET_FILE:spdlog::spdlog> $<TARGET_FILE:fmt::fmt> "${WEFT_ONEDNN_LIBRARY}"
-  ${weft_highway_LINK_LIBRARIES} ${weft_pcre2_LINK_LIBRARIES} ${weft_sentencepiece_LINK_LIBRARIES}
+  $<TARGET_FILE:spdlog::spdlog> $<TARGET_FILE:fmt::fmt> $<TARGET_FILE:weft::dnnl>
+  $<TARGET_FILE:weft::sentencepiece> $<TARGET_FILE:weft::sentencepiece_train>
+  ${weft_highway_LINK_LIBRARIES} ${weft_pcre2_LINK_LIBRARIES}
   ${ZLIB_LIBRARIES} ${OpenMP_CXX_LIBRARIES} ${cuda_runtime})
 
 # Never built: it gives clang-tidy the flags for this file.
