@@ -24,8 +24,9 @@ HWY_INLINE void transpose_vectors(const T* from, int64_t from_step, T* to, int64
   for (int i = 0; i < side; ++i) square[i] = load_vector(from + i * from_step);
 #if HWY_TARGET != HWY_SCALAR
   // Parting the even elements from the odd ones log2(side) times transposes a square.
+  constexpr int passes = std::countr_zero(unsigned{side});
   HWY_UNROLL(4)
-  for (int pass = 0; pass < std::countr_zero(unsigned{side}); ++pass) {
+  for (int pass = 0; pass < passes; ++pass) {
     Vec<T> parted[side];
     HWY_UNROLL(8)
     for (int i = 0; i < side / 2; ++i) {
