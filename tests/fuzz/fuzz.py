@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-# Linked ahead of the library's own copies. With the last, pools poison their free memory.
+# Linked ahead of the library's own copies. With all of core, pools poison their free memory.
 SOURCES = [
     "tests/fuzz/readers.cpp",
     *(f"nn/io/{name}.cpp" for name in ("safetensors", "npy", "elements", "file", "gzip", "json")),
@@ -24,12 +24,12 @@ SOURCES = [
         f"nn/language/{name}.cpp"
         for name in ("documents", "hugging_face_tokenizer", "text_splitter")
     ),
-    "core/shape.cpp",
-    "core/device_memory.cpp",
+    *sorted(ROOT.glob("core/*.cpp")),
 ]
 COMPILE = [
     *("clang++-19", "-std=c++20", "-O1", "-g1", "-DWEFT_SANITIZE", "-D_GLIBCXX_ASSERTIONS"),
     *("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-o", "fuzz-readers"),
+    "-Wl,--allow-multiple-definition",  # the library holds a whole folder in each object file
 ]
 LIMITS = ["-max_len=12000", "-malloc_limit_mb=16", "-timeout=2"]
 WORDS = [2**31, 2**32, 10**18 - 1, 2**63 - 1, 2**63, 2**64 - 1, "-1", "1e9", "0,", "null", "True"]
