@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
+#include <string>
 #include <vector>
 
 namespace weft {
@@ -15,14 +17,30 @@ namespace {
 
 bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
 
-/// Open MPI passes on the options that chose a binding, if there were any.
+/// Open MPI 5 passes on no options, so only ranks that mpirun itself started can learn of them.
+bool is_child_of_mpirun_with_no_binding() {
+  std::ifstream command("/proc/" + std::to_string(getppid()) + "/cmdline");
+  std::string word;
+  if (!std::getline(command, word, '\0') || !word.ends_with("prterun")) return false;
+  while (std::getline(command, word, '\0')) {
+    for (const char* option : {"-bind-to", "-map-by", "-cpu-set", "-cpu-list", "-rankfile",
+                               "binding_policy", "mapping_policy"}) {
+      if (word.find(option) != std::string::npos) return false;
+    }
+  }
+  return true;
+}
+
 bool is_tied_to_a_core_by_default(const Ranks& ranks) {
-  return ranks.count() <= 2 && is_set("OMPI_MCA_orte_bound_at_launch") &&
-         std::ranges::none_of(
-             std::array{"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
-                        "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_hwloc_base_cpu_set",
-                        "OMPI_MCA_orte_rankfile"},
-             is_set);
+  const std::array choices{"OMPI_MCA_hwloc_base_binding_policy",
+                           "OMPI_MCA_rmaps_base_mapping_policy",
+                           "OMPI_MCA_hwloc_base_cpu_list",
+                           "OMPI_MCA_hwloc_base_cpu_set",
+                           "OMPI_MCA_orte_rankfile",
+                           "PRTE_MCA_hwloc_default_binding_policy",
+                           "PRTE_MCA_rmaps_default_mapping_policy"};
+  return ranks.count() <= 2 && std::ranges::none_of(choices, is_set) &&
+         (is_set("OMPI_MCA_orte_bound_at_launch") || is_child_of_mpirun_with_no_binding());
 }
 
 void take_launchers_cores() {
