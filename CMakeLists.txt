@@ -1,9 +1,13 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS core/version.h version_line REGEX "version = ")
 string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
 project(weft VERSION ${version} LANGUAGES CXX
   DESCRIPTION "Tensors with autodiff, for training translation and language models")
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 16)
+  message(FATAL_ERROR "Weft needs g++ 16 or later, not ${CMAKE_CXX_COMPILER_VERSION}: name one in CXX")
+endif()
 
 option(WEFT_BUILD_PROGRAMS "Build the trainers, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(WEFT_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -21,9 +25,10 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 endif()
 # These settings reach no further than this folder. A parent that names no build type would get
-# unoptimised kernels; and with -O3 alone, g++ 12 warns falsely about fmt's assertions.
+# unoptimised kernels.
 add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # there are none, and the scan would read each file twice
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;$<$<BOOL:${WEFT_WERROR}>:-Werror>>")
@@ -71,7 +76,7 @@ set_target_properties(weft PROPERTIES
 # weft_library_settings(TARGET): for each target that compiles or links the library's code.
 function(weft_library_settings target)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_compile_features(${target} PUBLIC cxx_std_23)
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fno-semantic-interposition>)
   target_include_directories(${target} PUBLIC "$<BUILD_INTERFACE:${WEFT_INCLUDE_DIR}>")
   target_include_directories(${target} SYSTEM PRIVATE "${WEFT_RANDOM123_INCLUDE_DIR}" "${WEFT_DLPACK_INCLUDE_DIR}")

@@ -16,7 +16,8 @@ double now_ms() {
 double median_ms(const std::function<void()>& run, double seconds, std::size_t min_runs) {
   const int together = default_device() == Device::cpu() ? 1 : 10;
   std::vector<double> times;
-  for (double total = 0; total < 1000 * seconds || times.size() < min_runs; total += times.back()) {
+  const double until = now_ms() + 1000 * seconds;
+  while (now_ms() < until || times.size() < min_runs) {
     const double started = now_ms();
     for (int i = 0; i < together; ++i) run();
     synchronize();

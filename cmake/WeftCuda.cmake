@@ -28,8 +28,8 @@ if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${CUDAToolkit_NVCC_EXECUTABLE}")
 endif()
 enable_language(CUDA)
-set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)  # which CMake knows only from 3.25.2
 
+# C++20 is the newest that nvcc 13.0 reads, so the headers that kernels include keep to it too.
 add_library(weft-kernels OBJECT ${WEFT_CUDA_KERNELS})
 set_target_properties(weft-kernels PROPERTIES POSITION_INDEPENDENT_CODE ON
   CUDA_STANDARD 20 CUDA_STANDARD_REQUIRED ON CUDA_EXTENSIONS OFF)

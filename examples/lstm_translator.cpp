@@ -57,11 +57,11 @@ struct LstmTranslator {
 };
 
 int main(int argc, char** argv) try {
-  const int epochs = argc == 4 ? std::atoi(argv[3]) : 0;
+  const int64_t epochs = argc == 4 ? std::strtol(argv[3], nullptr, 10) : 0;
   if (epochs < 1) throw Error("usage: weft-lstm-translator SOURCE TARGET EPOCHS < text");
   const ParallelText text = ParallelText::read({argv[1], argv[2]});
   std::vector<std::string> lines = text.sources;
-  lines.insert(lines.end(), text.targets.begin(), text.targets.end());
+  lines.append_range(text.targets);
   const Vocabulary vocabulary = Vocabulary::train(lines, 8000);
   TokenBatches batches(text.encode(vocabulary, 100), {.tokens = 1024});
 

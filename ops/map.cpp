@@ -15,7 +15,8 @@ DType result_dtype(std::string_view op, Numbers numbers, const OperandList& oper
       is_real = is_real || !operand->is_integer;
     } else if (const DType dtype = operand->tensor->dtype(); is_floating(dtype)) {
       WEFT_CHECK(dtype == floating.value_or(dtype),
-                 "{}: the inputs are {} and {}; convert one with to()", op, *floating, dtype);
+                 "{}: the inputs are {} and {}; convert one with to()", op,
+                 floating.value_or(dtype), dtype);
       floating = dtype;
     } else if (is_integer(dtype)) {
       integer = std::max(dtype, integer.value_or(dtype));

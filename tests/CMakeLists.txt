@@ -12,7 +12,7 @@ file(GLOB suites CONFIGURE_DEPENDS */*_test.cpp ops/cases/*.cpp)
 list(FILTER suites EXCLUDE REGEX "/emulator/[^/]*$")
 add_library(weft-suites OBJECT main.cpp support/testing.cpp ops/op_cases.cpp ops/op_inputs.cpp
   ops/reference.cpp ${suites})
-target_compile_features(weft-suites PUBLIC cxx_std_20)
+target_compile_features(weft-suites PUBLIC cxx_std_23)
 target_include_directories(weft-suites PUBLIC . "${WEFT_INCLUDE_DIR}")
 target_include_directories(weft-suites SYSTEM PUBLIC "${WEFT_RANDOM123_INCLUDE_DIR}" "${WEFT_DLPACK_INCLUDE_DIR}")
 target_compile_options(weft-suites PRIVATE -O1)  # the time is spent in the library

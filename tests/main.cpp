@@ -10,7 +10,7 @@
 int main(int argc, char** argv) {
   constexpr int skipped = 77;
   const char* forced = std::getenv("WEFT_ISA");
-  if (forced != nullptr && std::ranges::count(weft::supported_isas(), forced) == 0) return skipped;
+  if (forced != nullptr && !std::ranges::contains(weft::supported_isas(), forced)) return skipped;
   const char* named = std::getenv("WEFT_DEVICE");
   const weft::Device device = weft::Device::parse(named != nullptr ? named : "cpu");
   if (device != weft::Device::cpu() && weft::cuda_device_count() == 0) return skipped;

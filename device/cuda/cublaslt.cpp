@@ -6,6 +6,7 @@
 #include <weft/device/cuda/gpu.h>
 #include <weft/device/cuda/libraries.h>
 
+#include <algorithm>
 #include <bit>
 #include <map>
 #include <memory>

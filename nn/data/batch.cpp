@@ -11,7 +11,7 @@ Tensor padded(std::span<const Ids> rows, int64_t filler, Device device, int64_t 
   for (const Ids& row : rows) width = std::max(width, std::ssize(row));
   Ids values;
   for (const Ids& row : rows) {
-    values.insert(values.end(), row.begin(), row.end());
+    values.append_range(row);
     values.insert(values.end(), width - row.size(), filler);
   }
   return from_values(values, {std::ssize(rows), width}, device);

@@ -87,7 +87,7 @@ void MarianVocabulary::read_table(std::string& text) {
   for (const char* piece : reserved_pieces) marian_ids_.push_back(table[piece]);
   const Ids reserved = marian_ids_;
   for (int64_t id = 0; id < std::ssize(pieces); ++id) {
-    if (std::ranges::find(reserved, id) == reserved.end()) marian_ids_.push_back(id);
+    if (!std::ranges::contains(reserved, id)) marian_ids_.push_back(id);
   }
   for (const int64_t id : marian_ids_) pieces_.push_back(*pieces[id]);
   text = table.dump(0) + '\n';

@@ -17,7 +17,7 @@ bool words_stand_alone(const Vocabulary& vocabulary) {
   }
   const Ids word = vocabulary.encode("a");
   Ids twice = word;
-  twice.insert(twice.end(), word.begin(), word.end());
+  twice.append_range(word);
   return vocabulary.encode("a a") == twice;
 }
 
@@ -28,7 +28,7 @@ SentenceEncoder::SentenceEncoder(const Vocabulary& vocabulary)
 
 std::vector<std::int32_t> SentenceEncoder::operator()(std::string_view sentence) {
   std::vector<std::int32_t> ids;
-  const auto append = [&](const Ids& more) { ids.insert(ids.end(), more.begin(), more.end()); };
+  const auto append = [&](const Ids& more) { ids.append_range(more); };
   for (std::size_t start = 0; start <= sentence.size();) {
     const std::string_view word = sentence.substr(start, sentence.find(' ', start) - start);
     if (!words_stand_alone_ || word.empty() || word.size() > longest_word) {

@@ -70,7 +70,7 @@ std::string TableReader::take_quoted(std::string_view& rest) {
     }
     rest.remove_prefix(quote + 1);
     if (rest.empty() || rest.starts_with('\t')) {
-      if (lines_.line() > first_line && cell.find('\t') != std::string::npos)
+      if (lines_.line() > first_line && cell.contains('\t'))
         reject("spans lines and holds a tab, as if it had swallowed rows");
       return cell;
     }

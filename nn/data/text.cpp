@@ -55,7 +55,7 @@ std::optional<std::string> LineReader::next() {
     end = text_.find('\n', position_ + searched);
   }
   std::string_view line = std::string_view(text_).substr(position_, end - position_);
-  if (line.find('\0') != std::string_view::npos) reject("text cannot hold a NUL byte");
+  if (line.contains('\0')) reject("text cannot hold a NUL byte");
   WEFT_CHECK(lines_read_ > 0 || end != std::string::npos || line.find('\r') >= line.size() - 1,
              "{} ends its lines in CR alone; save it with LF or CRLF", name());
   WEFT_CHECK(line.size() <= line_limit_, "{}, line {}: longer than the limit of {} bytes", name(),

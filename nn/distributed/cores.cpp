@@ -25,7 +25,7 @@ bool is_child_of_mpirun_with_no_binding() {
   while (std::getline(command, word, '\0')) {
     for (const char* option : {"-bind-to", "-map-by", "-cpu-set", "-cpu-list", "-rankfile",
                                "binding_policy", "mapping_policy"}) {
-      if (word.find(option) != std::string::npos) return false;
+      if (word.contains(option)) return false;
     }
   }
   return true;

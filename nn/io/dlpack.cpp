@@ -19,7 +19,7 @@ struct Export {
   Tensor tensor;
   Shape shape = tensor.shape();
   Strides strides = tensor.strides();
-  DLManagedTensor managed{};
+  DLManagedTensor managed{};  // NOLINT(bugprone-invalid-enum-default-initialization): set later
 };
 
 DType dtype_from(DLDataType type) {

@@ -71,7 +71,7 @@ std::string generate(const LanguageModel& model, std::string_view prompt,
     // A model's vocabulary may be padded beyond its tokenizer's.
     const Tensor logits = slice(continuation.logits(), 0, 0, tokenizer.size());
     const auto id = sample(logits, options.sampling).item<int64_t>();
-    if (std::ranges::count(stops, id) > 0) break;
+    if (std::ranges::contains(stops, id)) break;
     add(decoder.next(id));
     continuation.append(id);
   }

@@ -59,7 +59,7 @@ Losses losses_in_windows(const LanguageNetwork& network, TokenStream stream,
   }
   for (const auto& [width, group] : by_width) run(group);
   Losses losses;
-  for (const Losses& window : by_window) losses.insert(losses.end(), window.begin(), window.end());
+  for (const Losses& window : by_window) losses.append_range(window);
   return losses;
 }
 

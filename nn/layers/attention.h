@@ -64,10 +64,10 @@ struct GroupedQueryAttention {
   int64_t width, heads, key_value_heads;
   int64_t depth = width / std::max<int64_t>(heads, 1);
   bool bias = false;
-  Linear q_proj{s / "q_proj", width, heads* depth, {bias}};
-  Linear k_proj{s / "k_proj", width, key_value_heads* depth, {bias}};
-  Linear v_proj{s / "v_proj", width, key_value_heads* depth, {bias}};
-  Linear o_proj{s / "o_proj", heads* depth, width, {bias}};
+  Linear q_proj{s / "q_proj", width, heads * depth, {bias}};
+  Linear k_proj{s / "k_proj", width, key_value_heads * depth, {bias}};
+  Linear v_proj{s / "v_proj", width, key_value_heads * depth, {bias}};
+  Linear o_proj{s / "o_proj", heads * depth, width, {bias}};
 
   Tensor operator()(const Tensor& x, const SelfAttentionOptions& options = {}) const;
 };

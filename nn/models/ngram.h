@@ -26,7 +26,7 @@ struct NGram {
   NGramConfig config;
   Embedding embed{s / "embed", config.vocab, config.width};
   Linear hidden{s / "hidden",
-                config.history* config.width,
+                config.history * config.width,
                 config.feed_forward,
                 {.activation = Activation::Tanh}};
   OutputLayer output{

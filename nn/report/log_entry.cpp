@@ -39,8 +39,7 @@ std::string to_json(const LogEntry& entry) {
 }
 
 std::optional<LogEntry> parse_log_entry(std::string_view line) {
-  if (line.find('\0') != std::string_view::npos)
-    return std::nullopt;  // the parser would stop there
+  if (line.contains('\0')) return std::nullopt;  // the parser would stop there
   const Json fields = Json::parse(line, nullptr, /*allow_exceptions=*/false);
   const Json& step = member(fields, "step");
   const Json& epoch = member(fields, "epoch");

@@ -66,7 +66,7 @@ void read_log(const fs::path& path,
     if (line.ends_with('\r')) line.pop_back();
     if (const std::optional<LogEntry> entry = parse_log_entry(line)) {
       visit(line, *entry);
-    } else if (lines.eof() && line.starts_with('{') && line.find('}') == std::string::npos) {
+    } else if (lines.eof() && line.starts_with('{') && !line.contains('}')) {
       log_info(fmt::format("{}, line {}: cut short, and dropped", path.string(), number));
     } else if (!is_blank(line)) {
       damaged += line + '\n';

@@ -11,8 +11,6 @@
 namespace weft {
 namespace {
 
-bool contains(const Ids& ids, int64_t id) { return std::ranges::find(ids, id) != ids.end(); }
-
 void check_is_number(double log_probability) {
   WEFT_CHECK(!std::isnan(log_probability), "beam_search: the model's output holds a NaN");
 }
@@ -89,7 +87,8 @@ void BeamSearch::advance(const Tensor& from_model) {
 
 bool BeamSearch::may_end(const Prefix& prefix) const {
   return std::ssize(prefix.ids) >= options_.min_length &&
-         !std::ranges::all_of(prefix.ids, [&](int64_t id) { return contains(options_.blank, id); });
+         !std::ranges::all_of(
+             prefix.ids, [&](int64_t id) { return std::ranges::contains(options_.blank, id); });
 }
 
 BeamSearch::Likeliest BeamSearch::likeliest(const Tensor& logits) const {
@@ -108,7 +107,8 @@ BeamSearch::Likeliest BeamSearch::likeliest(const Tensor& logits) const {
 }
 
 bool BeamSearch::allows(const Prefix& prefix, int64_t token) const {
-  return token == options_.end_token ? may_end(prefix) : !contains(options_.banned, token);
+  return token == options_.end_token ? may_end(prefix)
+                                     : !std::ranges::contains(options_.banned, token);
 }
 
 std::vector<BeamSearch::Candidate> BeamSearch::best(const Likeliest& tokens, int64_t first_row,

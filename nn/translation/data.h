@@ -20,7 +20,7 @@ struct TranslationData {
   /// May be empty.
   ParallelFiles valid{};
   /// For all of those files.
-  ParallelOptions options = ParallelOptions();  // with {}, g++ 12 warns falsely in callers
+  ParallelOptions options{};
   /// A SentencePiece model. If it is empty, a vocabulary is learned.
   std::filesystem::path vocabulary{};
   /// Tags such as <2de>, each of which must be one piece.

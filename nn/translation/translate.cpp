@@ -46,7 +46,7 @@ void add_parts(std::size_t line, std::span<const int64_t> ids, const Translation
     while (length < ids.size() && length > (most + 1) / 2 && !vocabulary.starts_word(ids[length]))
       --length;
     Ids part(tags.begin(), tags.end());
-    part.insert(part.end(), ids.begin(), ids.first(length).end());
+    part.append_range(ids.first(length));
     sentences.push_back({line, std::move(part)});
     ids = ids.subspan(length);
   }
@@ -119,7 +119,7 @@ ScoredText joined(std::span<const Sentence> parts, std::size_t rank, const Vocab
     const Hypothesis& found = part.found[std::min(rank, part.found.size() - 1)];
     if (length > 0) whole.text += ' ';
     whole.text += vocabulary.decode(found.ids);
-    whole.ids.insert(whole.ids.end(), found.ids.begin(), found.ids.end());
+    whole.ids.append_range(found.ids);
     whole.log_probability += found.log_probability;
     whole.unfinished = whole.unfinished || !found.ended;
     length += found.length();

@@ -7,10 +7,6 @@
 
 namespace {
 
-bool has(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
 Tensor doubled(const Tensors& x, Tensors&) { return x[0] * 2; }
 
 }  // namespace
@@ -287,7 +283,7 @@ TEST_CASE("a profile has the user's ops and their backward steps, in order") {
   }
   CHECK(names.starts_with("full,matmul,my \"op\",sum,sum backward,my \"op\" backward,"));
   CHECK(profile.events().at(1).shape == Shape{2});
-  CHECK(has(profile.table(), "\nmatmul backward  "));
+  CHECK(profile.table().contains("\nmatmul backward  "));
 }
 
 TEST_CASE("the first op to yield a NaN is named, forward or backward") {

@@ -8,14 +8,14 @@ consume -DCMAKE_PREFIX_PATH="$work/prefix"
 "$work/prefix/bin/weft-nmt" --version
 "$work/prefix/bin/weft-lm" --version
 
-echo '#include <weft/weft.h>' | c++ -std=c++20 -I"$work/prefix/include" -xc++ -M - >"$work/headers"
+echo '#include <weft/weft.h>' | c++ -std=c++23 -I"$work/prefix/include" -xc++ -M - >"$work/headers"
 if grep -E '/(fmt|spdlog|hwy|oneapi|nlohmann|Random123|dlpack)/|(intrin|omp|mpi|nccl|zlib)\.h|sentencepiece' "$work/headers"; then
   fail "<weft/weft.h> must not pull in those headers"
 fi
 
 # A project that can do without Weft goes on if something that Weft links is missing.
 mkdir "$work/optional"
-printf '%s\n' 'cmake_minimum_required(VERSION 3.22)' 'project(optional CXX)' \
+printf '%s\n' 'cmake_minimum_required(VERSION 4.4)' 'project(optional CXX)' \
   'find_package(weft QUIET)' 'message(STATUS "found: ${weft_FOUND}")' >"$work/optional/CMakeLists.txt"
 for missing in ON OFF; do
   cmake -S "$work/optional" -B "$work/optional/build" -DCMAKE_PREFIX_PATH="$work/prefix" \

@@ -25,7 +25,7 @@ void check_output_is_shown(const std::function<void()>& action) {
   std::ostringstream page;
   page << std::ifstream(WEFT_TUTORIAL).rdbuf();
   const std::string printed = output_of(action);
-  const bool is_shown = page.str().find("```text\n" + printed + "```\n") != std::string::npos;
+  const bool is_shown = page.str().contains("```text\n" + printed + "```\n");
   CHECK_MESSAGE(is_shown, printed);
 }
 
@@ -120,8 +120,8 @@ TEST_CASE("the profile and the drawing name the model's ops and parameters") {
   std::ostringstream timings;
   std::ostringstream drawing;
   inspect(timings, drawing);
-  CHECK(timings.str().find("attention backward") != std::string::npos);
-  CHECK(drawing.str().find("blocks.0.attend.q_proj.weight") != std::string::npos);
+  CHECK(timings.str().contains("attention backward"));
+  CHECK(drawing.str().contains("blocks.0.attend.q_proj.weight"));
 }
 
 TEST_CASE("pulses give each token's loss, and the blocks are refused") {

@@ -1,6 +1,7 @@
 // The double of cuBLASLt: D = epilogue(alpha op(A) op(B) + beta C), all column-major.
 #include <cublasLt.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <numeric>

@@ -27,7 +27,7 @@ SOURCES = [
     *sorted(ROOT.glob("core/*.cpp")),
 ]
 COMPILE = [
-    *("clang++-19", "-std=c++20", "-O1", "-g1", "-DWEFT_SANITIZE", "-D_GLIBCXX_ASSERTIONS"),
+    *("clang++-22", "-std=c++23", "-O1", "-g1", "-DWEFT_SANITIZE", "-D_GLIBCXX_ASSERTIONS"),
     *("-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover=all", "-o", "fuzz-readers"),
     "-Wl,--allow-multiple-definition",  # the library holds a whole folder in each object file
 ]
@@ -113,9 +113,11 @@ def has_libfuzzer():
 
 if __name__ == "__main__":
     if not has_libfuzzer():
-        print("Skipped: this needs clang-19 and libclang-rt-19-dev.")
+        print("Skipped: this needs clang-22 and libclang-rt-22-dev.")
         sys.exit(77)
-    subprocess.run([*COMPILE, *(ROOT / source for source in SOURCES), *sys.argv[1:]], check=True)
+    library = subprocess.check_output([ROOT / "tests/use_gcc_library.sh"], text=True).strip()
+    sources = [ROOT / source for source in SOURCES]
+    subprocess.run([*COMPILE, library, *sources, *sys.argv[1:]], check=True)
     fuzz("safetensors", safetensors_seeds())
     fuzz("npy", npy_seeds())
     fuzz("tokenizer", tokenizer_seeds())

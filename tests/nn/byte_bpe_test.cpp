@@ -78,9 +78,9 @@ TEST_CASE("byte-pair encoding follows its definition, with merges in any order")
     Merges merges;
     while (merges.size() < 12) {
       const std::pair merge(pieces[random() % pieces.size()], pieces[random() % pieces.size()]);
-      if (std::ranges::count(merges, merge) > 0) continue;
+      if (std::ranges::contains(merges, merge)) continue;
       merges.push_back(merge);
-      if (std::ranges::count(pieces, merge.first + merge.second) == 0)
+      if (!std::ranges::contains(pieces, merge.first + merge.second))
         pieces.push_back(merge.first + merge.second);
     }
     if (trial % 2 == 0) std::ranges::shuffle(merges, random);

@@ -225,7 +225,7 @@ TEST_CASE("each epoch has every pair once, within the token limit, in its own or
       CHECK(batch.source.ids.numel() <= 200);
       const Ids members = slice(batch.gold, 1, 0, 1).to_vector<int64_t>();
       CHECK(members == slice(batch.source.ids, 1, 0, 1).to_vector<int64_t>());
-      order.insert(order.end(), members.begin(), members.end());
+      order.append_range(members);
     }
     return order;
   };
@@ -249,7 +249,7 @@ TEST_CASE("weights decide how often an epoch has each corpus, and never how many
     Ids order;
     for (std::size_t i = 0; i < batches.size(); ++i) {
       const Ids members = slice(batches[i].gold, 1, 0, 1).to_vector<int64_t>();
-      order.insert(order.end(), members.begin(), members.end());
+      order.append_range(members);
     }
     return order;
   };

@@ -4,7 +4,7 @@ namespace {
 
 struct Block {
   Scope s;
-  int d;
+  int64_t d;
   LayerNorm norm{s / "norm", d};
   Linear up{s / "up", d, 4 * d}, down{s / "down", 4 * d, d};
   Tensor gate = s.param("gate", {d}, init::ones);

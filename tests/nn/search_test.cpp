@@ -42,7 +42,7 @@ Values exhaustive(const Scripted& decoder, Ids prefix, double so_far, int64_t li
     const Values more = std::ssize(prefix) == limit
                             ? Values{total / divisor}
                             : exhaustive(decoder, prefix, total, limit, power);
-    scores.insert(scores.end(), more.begin(), more.end());
+    scores.append_range(more);
   }
   return scores;
 }

@@ -13,9 +13,9 @@ for program in weft-tests weft-bench weft-nmt weft-lm; do
   strip -o "$pack/programs/$program" "$1/bin/$program"
   cp "$source/tests/pack/launch.sh" "$pack/bin/$program"
 done
-# The C and C++ runtimes have to be the machine's own, since NVIDIA's libraries use them too.
+# The C runtime has to be the machine's own. The C++ one is newer than most machines have.
 ldd "$pack"/programs/* | awk '$2 == "=>" { print $3 }' | sort -u |
-  grep -vE '/lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+)\.so' | xargs cp -t "$pack/lib"
+  grep -vE '/lib(c|m|dl|rt|pthread)\.so' | xargs cp -t "$pack/lib"
 find "$pack/lib" -maxdepth 1 \( -name 'libmpi*' -o -name 'libopen-*' \) -exec mv -t "$pack/lib/mpi" {} +
 cp -r "$source/bench" "$source/tests/programs/multi30k.sh" "$source/tests/pack/run" "$pack"
 XZ_OPT='-1 -T0' tar -cJf "$archive" -C "$work" weft-pack

@@ -28,7 +28,7 @@ void check_error(const std::function<void()>& action, const std::vector<std::str
   } catch (const Error& error) {
     const std::string message = error.what();
     for (const std::string& part : parts) {
-      CHECK_MESSAGE(message.find(part) != std::string::npos, message << " lacks " << part);
+      CHECK_MESSAGE(message.contains(part), message << " lacks " << part);
     }
   }
 }

@@ -1,5 +1,5 @@
 # An outside project, built against an installed Weft or one that it fetches.
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(consumer LANGUAGES CXX)
 enable_testing()
 
