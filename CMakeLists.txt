@@ -68,6 +68,8 @@ foreach(source IN LISTS sources)
 endforeach()
 # g++ takes the joined files for headers.
 target_compile_options(weft-common PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# This changes no result. Without it, g++ leaves constant arithmetic inside a loop that branches.
+target_compile_options(weft-common PRIVATE -fno-trapping-math)
 add_library(weft $<TARGET_OBJECTS:weft-common>)
 add_library(weft::weft ALIAS weft)
 set_target_properties(weft PROPERTIES
