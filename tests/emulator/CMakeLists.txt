@@ -27,7 +27,9 @@ target_link_libraries(weft-tests-emulated PRIVATE weft-suites Boost::context ${C
 # emulated_test(NAME LABEL ORDER ARGUMENT...)
 function(emulated_test name label order)
   weft_test(${name} ${label} weft-tests-emulated ${ARGN})
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT WEFT_DEVICE=cuda WEFT_EMULATOR_ORDER=${order})
+  # That check keeps a frame's variables with the thread that entered it, which a fiber outlives.
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0
+    WEFT_DEVICE=cuda WEFT_EMULATOR_ORDER=${order})
 endfunction()
 
 foreach(order forward reversed)
