@@ -1,6 +1,9 @@
 find_package(doctest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+# doctest 2.4.9 uses __COUNTER__, and includes <ciso646>, which says that it is obsolete.
+add_compile_options("$<$<CXX_COMPILER_ID:Clang>:-Wno-c2y-extensions;-Wno-cpp>")
+
 # weft_test(NAME LABEL COMMAND...): exit status 77 reports the test as skipped.
 function(weft_test name label)
   add_test(NAME ${name} COMMAND ${ARGN})
