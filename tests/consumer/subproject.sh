@@ -3,8 +3,9 @@
 source "$(dirname "$0")/common.sh"
 need git
 
+# CMake's scan for modules would add flags of its own.
 consume -DWEFT_URL="file://$root" -DWEFT_COMMIT="$(git -C "$root" rev-parse HEAD)" \
-  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DWEFT_WERROR=ON
+  -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DWEFT_WERROR=ON -DCMAKE_CXX_SCAN_FOR_MODULES=OFF
 
 [[ $(ctest --test-dir "$work/build" --show-only) == *"Total Tests: 0"* ]] || fail "Weft added tests"
 cmake --install "$work/build" --prefix "$work/prefix"
