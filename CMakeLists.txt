@@ -93,7 +93,7 @@ include(cmake/WeftDistributed.cmake)
 
 # Left out: targets that add build time and no speed, and those whose vectors have no fixed size.
 set(WEFT_HIGHWAY_TARGETS
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_definitions(weft-common PRIVATE "${WEFT_HIGHWAY_TARGETS}")
 
 if(WEFT_BUILD_PROGRAMS)

@@ -2,7 +2,6 @@
 
 #include <weft/autograd/observer.h>
 
-#include <chrono>
 #include <string>
 
 namespace weft {
@@ -21,7 +20,7 @@ class Profile : OpObserver {
     double start, duration;
   };
 
-  Profile() = default;
+  Profile();
 
   const std::vector<Event>& events() const { return events_; }
   /// A line for each op, the most costly first.
@@ -32,9 +31,8 @@ class Profile : OpObserver {
  private:
   void before(const OpCall& call) override;
   void after(const OpCall& call, const Tensors& results) override;
-  double now() const;
 
-  std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
+  double origin_;
   double started_ = 0;
   std::vector<Event> events_;
 };

@@ -48,17 +48,21 @@ void fold_rows(const S* rows, int64_t count, int64_t stride, int64_t width, Outp
   constexpr int64_t block = 8;
   T* result = as<T>(to.data);
   for (int64_t first = 0; first == 0 || first < count; first += block) {
-    const auto fold_next = [&](auto taken) WEFT_INLINED {
-      for_lanes<T>(width, [&](auto lanes) WEFT_INLINED {
-        Vec<T> part(Fold::identity);
-        for (int64_t row = 0; row < taken; ++row)
-          part = Fold::merge(part, Fold::term(lanes.load(rows + (first + row) * stride)));
-        lanes.store(result,
-                    to.accumulate || first > 0 ? Fold::merge(lanes.load(result), part) : part);
-      });
-    };
-    first + block <= count ? fold_next(std::integral_constant<int64_t, block>())
-                           : fold_next(count - first);
+    const int64_t taken = std::min(block, count - first);
+    for_lanes<T>(width, [&]<class Lanes>(Lanes lanes) WEFT_INLINED {
+      Vec<T> part(Fold::identity);
+      const auto take = [&](int64_t row) WEFT_INLINED {
+        part = Fold::merge(part, Fold::term(lanes.load(rows + (first + row) * stride)));
+      };
+      if (std::is_same_v<Lanes, WholeLanes<T>> && taken == block) {
+        for (int64_t row = 0; row < block; ++row) take(row);
+      } else {
+        HWY_UNROLL(1)
+        for (int64_t row = 0; row < taken; ++row) take(row);
+      }
+      lanes.store(result,
+                  to.accumulate || first > 0 ? Fold::merge(lanes.load(result), part) : part);
+    });
   }
 }
 

@@ -33,7 +33,7 @@ HWY_INLINE Floats widened(BFloat16 /*type*/, NarrowBits bits) {
 }
 
 // Highway 1.0's own demotion truncates.
-HWY_INLINE NarrowBits narrowed(BFloat16 /*type*/, Floats value) {
+WEFT_LONG NarrowBits narrowed(BFloat16 /*type*/, Floats value) {
   const hn::Rebind<std::uint32_t, Floats::Tag> wide;
   const Floats with_plain_nan = select(is_nan(value), Floats(NAN), value);
   const auto bits = hn::BitCast(wide, with_plain_nan.raw);
@@ -54,7 +54,7 @@ HWY_INLINE NarrowBits narrowed(Half /*type*/, Floats value) {
   return hn::BitCast(NarrowTag(), hn::DemoteTo(HalfTag(), value.raw));
 }
 #else
-HWY_INLINE Floats widened(Half /*type*/, NarrowBits bits) {
+WEFT_LONG Floats widened(Half /*type*/, NarrowBits bits) {
   std::uint16_t halves[Floats::lanes];
   float values[Floats::lanes];
   hn::StoreU(bits, NarrowTag(), halves);
@@ -62,7 +62,7 @@ HWY_INLINE Floats widened(Half /*type*/, NarrowBits bits) {
   return load_vector(values);
 }
 
-HWY_INLINE NarrowBits narrowed(Half /*type*/, Floats value) {
+WEFT_LONG NarrowBits narrowed(Half /*type*/, Floats value) {
   std::uint16_t halves[Floats::lanes];
   float values[Floats::lanes];
   store_vector(values, value);

@@ -20,7 +20,6 @@ const std::vector<int64_t>& targets() {
 std::string name_of(int64_t target) {
   if (target == HWY_AVX3) return "avx512";
   if (target == HWY_AVX2) return "avx2";
-  if (target == HWY_SSE4) return "sse4";
   if (target == HWY_NEON) return "neon";
   return target == HWY_STATIC_TARGET ? "baseline" : hwy::TargetName(target);
 }

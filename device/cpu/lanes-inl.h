@@ -65,7 +65,7 @@ struct PartialLanes {
   static constexpr bool can_mask_bits = std::is_class_v<S> && can_mask<T> && is_avx512;
 
   template <class S>
-  HWY_INLINE Vec<T> load(const S* array) const {
+  WEFT_LONG Vec<T> load(const S* array) const {
     if constexpr (can_mask<S>) {
       return hn::MaskedLoad(used(), hn::ScalableTag<T>(), array + at);
     } else if constexpr (can_mask_bits<S>) {
@@ -79,7 +79,7 @@ struct PartialLanes {
   }
 
   template <class S>
-  HWY_INLINE void store(S* array, Vec<T> value) const {
+  WEFT_LONG void store(S* array, Vec<T> value) const {
     if constexpr (can_mask<S>) {
       hn::BlendedStore(value.raw, used(), hn::ScalableTag<T>(), array + at);
     } else if constexpr (can_mask_bits<S>) {
@@ -92,7 +92,7 @@ struct PartialLanes {
     }
   }
 
-  HWY_INLINE Vec<T> only(Vec<T> value, double filler) const {
+  WEFT_LONG Vec<T> only(Vec<T> value, double filler) const {
     return select(used(), value, Vec<T>(filler));
   }
 };

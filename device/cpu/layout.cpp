@@ -13,13 +13,9 @@ namespace weft::cpu::HWY_NAMESPACE {
 namespace {
 
 template <class From, class To>
-void convert(const CopyArgs& args) {
-  const auto copy_run = [&](const StridedLoop<2>::Run& run) {
-    convert_run(as<From>(args.from.data, run.offsets[0]), run.steps[0],
-                as<To>(args.to.data, run.offsets[1]), run.steps[1], run.length);
-  };
-  StridedLoop<2>(args.shape, {&args.from.strides, &args.to.strides})
-      .for_each_run(copy_run, Denormals::Keep);
+void copy_run(const CopyArgs& args, const StridedLoop<2>::Run& run) {
+  convert_run(as<From>(args.from.data, run.offsets[0]), run.steps[0],
+              as<To>(args.to.data, run.offsets[1]), run.steps[1], run.length);
 }
 
 /// For a copy whose source is adjacent along axis `read`, and whose destination along the last.
@@ -66,9 +62,11 @@ void copy(const CopyArgs& given) {
   if (const int axis = transposed_axis(args); axis >= 0)
     return size_of(args.to_dtype) == 4 ? transpose<float>(args, axis)
                                        : transpose<double>(args, axis);
-  visit_dtype(args.from_dtype, [&]<class From>(From) {
-    visit_dtype(args.to_dtype, [&]<class To>(To) { convert<From, To>(args); });
+  const auto copier = visit_dtype(args.from_dtype, [&]<class From>(From) {
+    return visit_dtype(args.to_dtype, []<class To>(To) { return &copy_run<From, To>; });
   });
+  StridedLoop<2>(args.shape, {&args.from.strides, &args.to.strides})
+      .for_each_run([&](const auto& run) { copier(args, run); }, Denormals::Keep);
 }
 
 void fill(const FillArgs& args) {

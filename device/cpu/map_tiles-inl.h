@@ -86,27 +86,33 @@ class TileReader {
   HWY_ALIGN T tile_[map_tile];
 };
 
+/// One tile of a result that is stored as another type than T.
+template <class T>
+HWY_NOINLINE void map_and_convert(const MapArgs& args, ArrayFormula<T> formula,
+                                  const T* const* inputs, int64_t position, int64_t count) {
+  HWY_ALIGN T tile[map_tile];
+  visit_dtype(args.dtype, [&]<class S>(S) {
+    S* output = as<S>(args.output.data, position);
+    if (args.output.accumulate) convert_run<S>(output, 1, tile, 1, count);
+    formula(count, inputs, tile, args.output.accumulate);
+    convert_run<T>(tile, 1, output, 1, count);
+  });
+}
+
 template <class T, std::size_t... Operand>
 HWY_NOINLINE void map_range(const MapArgs& args, ArrayFormula<T> formula, Range range,
                             std::index_sequence<Operand...>) {
   TileReader<T> readers[] = {{args.shape, args.inputs[Operand]}...};
   const bool in_place = args.dtype == stored_as<T>;
-  const bool accumulate = args.output.accumulate;
   for (int64_t position = range.begin, count = 0; position < range.end; position += count) {
     count = std::min({range.end - position, in_place ? INT64_MAX : map_tile,
                       readers[Operand].reach(position)...});
     const T* inputs[] = {readers[Operand].read(position, count)...};
     if (in_place) {
-      formula(count, inputs, as<T>(args.output.data, position), accumulate);
-      continue;
+      formula(count, inputs, as<T>(args.output.data, position), args.output.accumulate);
+    } else {
+      map_and_convert(args, formula, inputs, position, count);
     }
-    HWY_ALIGN T tile[map_tile];
-    visit_dtype(args.dtype, [&]<class S>(S) {
-      S* output = as<S>(args.output.data, position);
-      if (accumulate) convert_run<S>(output, 1, tile, 1, count);
-      formula(count, inputs, tile, accumulate);
-      convert_run<T>(tile, 1, output, 1, count);
-    });
   }
 }
 

@@ -82,23 +82,23 @@ HWY_INLINE Floats exp_nonpositive(Floats x) {
   return hn::IfThenZeroElse(x < Floats(-87.33), exp_in_range<0>(x).raw);
 }
 
-HWY_INLINE Floats exp(Floats x) {
+WEFT_LONG Floats exp(Floats x) {
   const Floats half = exp_in_range<1>(x);  // 2^128 has no f32 form, though 0.9 times it has
   return select(x < Floats(-86.6), Floats(0),
                 select(x > Floats(89), Floats(infinity), half + half));
 }
 
-HWY_INLINE Floats log(Floats x) {
+WEFT_LONG Floats log(Floats x) {
   const Floats of_positive = select(x < Floats(infinity), Floats(hn::Log(Floats::Tag(), x.raw)), x);
   return select(x > Floats(0), of_positive, select(x == Floats(0), Floats(-infinity), Floats(NAN)));
 }
 
-HWY_INLINE Floats tanh(Floats x) {
+WEFT_LONG Floats tanh(Floats x) {
   return select(abs(x) > Floats(0), Floats(hn::Tanh(Floats::Tag(), x.raw)), x);
 }
 
 /// Abramowitz and Stegun, formula 7.1.26: within 1.5e-7.
-HWY_INLINE Floats erfc(Floats x) {
+WEFT_LONG Floats erfc(Floats x) {
   const Floats t = Floats(1) / fma(abs(x), Floats(0.3275911), Floats(1));
   const Floats tail =
       t * polynomial(t, 0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429) *
@@ -106,7 +106,7 @@ HWY_INLINE Floats erfc(Floats x) {
   return select(x < Floats(0), Floats(2) - tail, tail);
 }
 
-HWY_INLINE Floats erf(Floats x) {
+WEFT_LONG Floats erf(Floats x) {
   // Near 0, where 1 - erfc would lose the digits, the Taylor series.
   const Floats series = Floats(2 * std::numbers::inv_sqrtpi) * x *
                         polynomial(x * x, 1, -1.0 / 3, 1.0 / 10, -1.0 / 42, 1.0 / 216, -1.0 / 1320,
@@ -115,7 +115,7 @@ HWY_INLINE Floats erf(Floats x) {
 }
 
 /// log(u) x / (u - 1) makes up for the rounding of u = 1 + x (Goldberg, 1991).
-HWY_INLINE Floats log1p(Floats x) {
+WEFT_LONG Floats log1p(Floats x) {
   const Floats u = Floats(1) + x;
   const Floats correction = select(u < Floats(infinity), x / (u - Floats(1)), Floats(1));
   return select(u == Floats(1), x, log(u) * correction);
@@ -124,17 +124,17 @@ HWY_INLINE Floats log1p(Floats x) {
 /// Highway's range reduction loses digits further out.
 HWY_INLINE bool are_small_angles(Floats x) { return all<float>(abs(x) < Floats(8192)); }
 
-HWY_INLINE Floats sin(Floats x) {
+WEFT_LONG Floats sin(Floats x) {
   return are_small_angles(x) ? Floats(hn::Sin(Floats::Tag(), x.raw)) : each_lane(x, ::sinf);
 }
 
-HWY_INLINE Floats cos(Floats x) {
+WEFT_LONG Floats cos(Floats x) {
   return are_small_angles(x) ? Floats(hn::Cos(Floats::Tag(), x.raw)) : each_lane(x, ::cosf);
 }
 
 HWY_INLINE Floats tan(Floats x) { return sin(x) / cos(x); }
 
-HWY_INLINE Floats fmod(Floats a, Floats b) {
+WEFT_LONG Floats fmod(Floats a, Floats b) {
   // With a fused multiply-add the remainder is exact, and the quotient at worst one too large.
   const Floats quotient = floor(abs(a / b));
   const Floats rest = fma(-quotient, abs(b), abs(a));
@@ -168,7 +168,7 @@ HWY_INLINE Floats pow_of_positive(Floats a, Floats b) {
   return exp(product) * select(abs(product) < Floats(128), Floats(1) + low, Floats(1));
 }
 
-HWY_INLINE Floats pow(Floats a, Floats b) {
+WEFT_LONG Floats pow(Floats a, Floats b) {
   // The C library's whole powers of whole numbers are exact.
   const auto are_whole = hn::And(hn::And(floor(a) == a, floor(b) == b), abs(a) > Floats(1));
   if (!HWY_NATIVE_FMA || !all<float>(hn::AndNot(are_whole, abs(a) + abs(b) < Floats(infinity))))

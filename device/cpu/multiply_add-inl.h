@@ -45,7 +45,7 @@ struct Bytes {
   using Word = std::int32_t;
   static constexpr int most_rows = 5;
   /// x86 adds two products in 16 bits, which full bytes would overflow.
-  static constexpr int most = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4 ? 127 : 255;
+  static constexpr int most = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2 ? 127 : 255;
 
   // Highway 1.0 has no product of bytes.
   static HWY_INLINE Vec<Word> add(Vec<Word> sums, Vec<Word> x, Vec<Word> weights) {
@@ -56,9 +56,6 @@ struct Bytes {
 #elif HWY_ARCH_X86 && HWY_TARGET == HWY_AVX2
     const Raw quads{
         _mm256_madd_epi16(_mm256_maddubs_epi16(x.raw.raw, weights.raw.raw), _mm256_set1_epi16(1))};
-#elif HWY_ARCH_X86 && HWY_TARGET == HWY_SSE4
-    const Raw quads{
-        _mm_madd_epi16(_mm_maddubs_epi16(x.raw.raw, weights.raw.raw), _mm_set1_epi16(1))};
 #else
     Raw quads = Vec<Word>().raw;
     for (int shift = 0; shift < 32; shift += 8) {

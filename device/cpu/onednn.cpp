@@ -116,7 +116,7 @@ void sgemm(int64_t m, int64_t n, int64_t k, const MatrixInput& a, const MatrixIn
 
 void limit_onednn_to(std::string_view isa) {
   if (isa == "avx2") dnnl_set_max_cpu_isa(dnnl_cpu_isa_avx2);
-  if (isa == "sse4" || isa == "baseline") dnnl_set_max_cpu_isa(dnnl_cpu_isa_sse41);
+  if (isa == "baseline") dnnl_set_max_cpu_isa(dnnl_cpu_isa_sse41);
 }
 
 }  // namespace weft::cpu

@@ -11,6 +11,14 @@
 
 #include <algorithm>
 
+/// For a long function on vectors. Where each op is emulated by a loop, copies are slow to compile.
+#undef WEFT_LONG
+#if HWY_TARGET == HWY_EMU128
+#define WEFT_LONG inline HWY_NOINLINE
+#else
+#define WEFT_LONG HWY_INLINE
+#endif
+
 HWY_BEFORE_NAMESPACE();
 namespace weft::cpu::HWY_NAMESPACE {
 
@@ -72,7 +80,7 @@ HWY_INLINE Mask<T> is_nan(Vec<T> x) {
 }
 
 // Both give `b` for a tie or a NaN, which is what x86's instructions do.
-constexpr bool has_x86_extremes = HWY_ARCH_X86 && HWY_TARGET <= HWY_SSE4;
+constexpr bool has_x86_extremes = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
 template <class T>
 HWY_INLINE Vec<T> larger(Vec<T> a, Vec<T> b) {
