@@ -92,8 +92,9 @@ include(cmake/WeftCuda.cmake)
 include(cmake/WeftDistributed.cmake)
 
 # Left out: targets that add build time and no speed, and those whose vectors have no fixed size.
+# The bits below HWY_AVX3 are its variants, to which each release of Highway adds.
 set(WEFT_HIGHWAY_TARGETS
-  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|(HWY_AVX3-1)|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128)")
 target_compile_definitions(weft-common PRIVATE "${WEFT_HIGHWAY_TARGETS}")
 
 if(WEFT_BUILD_PROGRAMS)

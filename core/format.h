@@ -1,6 +1,6 @@
 #pragma once
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>  // a Shape is a range, so this may not come after one is formatted
 #include <weft/core/tensor.h>
 
 #include <string_view>
