@@ -30,3 +30,12 @@ weft_find_by_hand(sentencepiece_train sentencepiece_trainer.h)
 
 set(WEFT_PRIVATE_LIBRARIES spdlog::spdlog OpenMP::OpenMP_CXX weft::dnnl PkgConfig::weft_highway
   weft::sentencepiece weft::sentencepiece_train PkgConfig::weft_pcre2 ZLIB::ZLIB)
+
+# From version 0.2.2, SentencePiece's functions return Abseil's types.
+if(WEFT_sentencepiece_INCLUDE_DIR)
+  file(STRINGS "${WEFT_sentencepiece_INCLUDE_DIR}/sentencepiece_processor.h" weft_abseil REGEX "absl::Status")
+  if(weft_abseil)
+    find_package(absl ${weft_need})
+    list(APPEND WEFT_PRIVATE_LIBRARIES absl::status)
+  endif()
+endif()

@@ -15,6 +15,8 @@ namespace weft {
 namespace {
 
 using Strings = std::vector<std::string>;
+/// SentencePiece's own, or Abseil's from version 0.2.2.
+using Status = decltype(std::declval<sentencepiece::SentenceIterator>().status());
 
 constexpr std::size_t longest_used = 4192;  // SentencePiece passes over longer lines
 
@@ -25,7 +27,7 @@ class LineIterator final : public sentencepiece::SentenceIterator {
   bool done() const override { return rest_.empty(); }
   void Next() override { rest_ = rest_.subspan(1); }
   const std::string& value() const override { return rest_.front(); }
-  sentencepiece::util::Status status() const override { return {}; }
+  Status status() const override { return {}; }
 
  private:
   std::span<const std::string> rest_;
@@ -117,7 +119,7 @@ Vocabulary Vocabulary::train(const Strings& lines, int64_t size, Unit unit,
          {"minloglevel", "2"}},
         &iterator, &model);
   };
-  const auto check = [&](const sentencepiece::util::Status& status) {
+  const auto check = [&](const Status& status) {
     WEFT_CHECK(status.ok(), "cannot train {} subwords: {}", size, status.message());
   };
   // Those that any vocabulary of these lines has.

@@ -116,7 +116,7 @@ struct Table {
     unary("log", weft::log, [](double x) { return std::log(x); }, true);
     unary("log1p", weft::log1p, [](double x) { return std::log1p(x); }, true);
     unary("sqrt", weft::sqrt, [](double x) { return std::sqrt(x); }, true);
-    unary("rsqrt", rsqrt, [](double x) { return 1 / std::sqrt(x); }, true);
+    unary("rsqrt", weft::rsqrt, [](double x) { return 1 / std::sqrt(x); }, true);
     unary("sin", weft::sin, [](double x) { return std::sin(x); });
     unary("cos", weft::cos, [](double x) { return std::cos(x); });
     unary("tan", [](auto& x) { return tan(x / 2); }, [](double x) { return std::tan(x / 2); });
