@@ -66,6 +66,11 @@ void read_run(Command& command, int argc, const char* const* argv, Recipe& recip
   // The folder may move, and the run knows best how many batches a step takes.
   for (const char* flag : {"--model", "--accumulate"})
     command.get_option(flag)->configurable(false);
+  // One with no value would be saved as "", which is a value.
+  for (CLI::Option* option : command.get_options()) {
+    if (option->empty() && option->get_default_str().empty() && option->get_expected_min() > 0)
+      option->configurable(false);
+  }
   run.config_text = command.config_to_str(true);
 }
 

@@ -12,9 +12,11 @@ namespace weft::cli {
 template <class Value>
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<Value>& list,
                       const std::string& description) {
-  const auto set = [&list](const std::vector<Value>& values) { list = values; };
-  return command.add_option_function<std::vector<Value>>(flag, set, description)
-      ->allow_extra_args(false);
+  return command.add_option(flag, list, description)
+      ->expected(1)
+      ->allow_extra_args(false)
+      ->take_all()
+      ->default_str("");
 }
 
 /// The flags of the training corpora, which mean something only together.
