@@ -20,6 +20,7 @@ bool suits_cudnn(DType dtype, const AttentionProblem& p, const Strided&... more)
 }
 
 WEFT_GLOBAL void check_lengths(const __grid_constant__ AttentionProblem p, FaultRecord* faults) {
+  await_earlier_kernels();
   check_key_length(p, thread_index(), faults);
 }
 
@@ -27,6 +28,7 @@ WEFT_GLOBAL void check_lengths(const __grid_constant__ AttentionProblem p, Fault
 /// going forward its logarithms get a scale of 1, and going backward ours become logarithms.
 WEFT_GLOBAL void prepare_for_cudnn(AttentionProblem p, std::int32_t* lengths, const float* ours,
                                    float* converted) {
+  await_earlier_kernels();
   const int64_t index = thread_index();
   const int64_t plane = statistics_plane(p);
   if (index < p.batch) {
@@ -42,6 +44,7 @@ WEFT_GLOBAL void prepare_for_cudnn(AttentionProblem p, std::int32_t* lengths, co
 template <class S>
 WEFT_GLOBAL void clear_unseen(StridedOutput tensor, Shape shape, const int64_t* lengths,
                               bool by_key) {
+  await_earlier_kernels();
   const int64_t length = std::clamp(lengths[blockIdx.x], int64_t{0}, shape[2]);
   const int64_t first = by_key || length == 0 ? length : shape[2];
   const int64_t per_row = shape[1] * shape[3];

@@ -157,6 +157,7 @@ int64_t shared_elements(const AttentionProblem& p, int size) {
 
 template <class S>
 WEFT_GLOBAL void attend(const __grid_constant__ AttentionArgs args, int size, int64_t tiles) {
+  await_earlier_kernels();
   using T = Compute<S>;
   const AttentionProblem& p = args.problem;
   Head<S> head(p, size, tiles);
@@ -211,6 +212,7 @@ WEFT_GLOBAL void attend(const __grid_constant__ AttentionArgs args, int size, in
 template <class S>
 WEFT_GLOBAL void attend_backward(const __grid_constant__ AttentionBackwardArgs args, int size,
                                  int64_t tiles, bool owns_keys) {
+  await_earlier_kernels();
   using T = Compute<S>;
   enum : std::uint8_t { Shift, Scale, Dot };
   const AttentionProblem& p = args.problem;

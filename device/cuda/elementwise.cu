@@ -33,6 +33,7 @@ struct Operands {
 /// One kernel serves every op and dtype: each choice is a branch that all threads take alike.
 template <class T, class Member, class Op, int... Operand>
 WEFT_GLOBAL void map_elements(Op op, const __grid_constant__ Operands<T, sizeof...(Operand)> all) {
+  await_earlier_kernels();
   all.walk.visit([&](auto count, int64_t position, const auto& offsets) {
     constexpr int n = decltype(count)::value;
     const Pack<T, n> x[] = {

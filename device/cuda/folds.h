@@ -21,6 +21,7 @@ struct Element {
 /// The plan counts N rows as one. Each layer of the grid writes its own results.
 template <class T, class Fold, int N, class Term>
 WEFT_GLOBAL void fold_terms(typename AcrossRows<T>::Plan plan, Term term, Output to) {
+  await_earlier_kernels();
   const AcrossRows<T> team(plan, nullptr);
   auto totals = pack_of<double, N>([](int) { return Fold::identity; });
   team.walk_ahead(

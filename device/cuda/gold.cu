@@ -7,6 +7,7 @@ namespace {
 /// Each entry's row times the classes, plus its class. A bad entry's comes after all rows.
 WEFT_GLOBAL void entry_keys(const __grid_constant__ SortEntriesArgs args, int64_t* keys,
                             FaultRecord* faults) {
+  await_earlier_kernels();
   const int64_t index = thread_index();
   if (index >= args.count) return;
   const Shape& shape = args.shape;
@@ -22,6 +23,7 @@ WEFT_GLOBAL void entry_keys(const __grid_constant__ SortEntriesArgs args, int64_
 /// The first entry of a class gets the sum of its values, and the others stay, with 0.
 template <class T>
 WEFT_GLOBAL void arrange_entries(SortEntriesArgs args, const int64_t* keys, const int64_t* sorted) {
+  await_earlier_kernels();
   const int64_t index = thread_index();
   const int64_t classes = args.layout.classes;
   if (index <= args.layout.rows()) {
@@ -51,6 +53,7 @@ void sort_entries(const SortEntriesArgs& args) {
 template <class T>
 WEFT_GLOBAL void weigh_rows(RowShareArgs args, typename AcrossRows<T>::Plan plan, T* counted,
                             FaultRecord* faults) {
+  await_earlier_kernels();
   const AcrossRows<T> team(plan, nullptr);
   const GoldInput& gold = args.gold;
   const T* class_weights = static_cast<const T*>(gold.class_weights);
@@ -68,7 +71,7 @@ WEFT_GLOBAL void weigh_rows(RowShareArgs args, typename AcrossRows<T>::Plan plan
     const bool ignored =
         !team.live || (gold.labels != nullptr && gold.labels[team.row] == args.ignore_index);
     const Entries<T> entries(gold, team.row, !ignored);
-    for (int64_t entry = 0; entry < entries.count(); ++entry) {
+    for (auto [entry, end] = entries.left(); entry < end; ++entry) {
       const int64_t category = entries.category(entry);
       if (category >= 0 && category < classes)
         take(category, entries.value(entry));
@@ -86,6 +89,7 @@ WEFT_GLOBAL void weigh_rows(RowShareArgs args, typename AcrossRows<T>::Plan plan
 
 template <class T>
 WEFT_GLOBAL void divide_shares(int64_t rows, T* shares, const T* total) {
+  await_earlier_kernels();
   const int64_t row = thread_index();
   if (row < rows) shares[row] = mean_share(shares[row], *total);
 }
@@ -106,6 +110,7 @@ void row_shares(const RowShareArgs& args) {
 
 template <class S>
 WEFT_GLOBAL void copy_unless_padding(ClearPaddingArgs args) {
+  await_earlier_kernels();
   const int64_t index = thread_index();
   if (index >= args.rows * args.width) return;
   const bool padding = read_one<Compute<S>>(args.shares, index / args.width) == 0;

@@ -90,6 +90,15 @@ void Gpu::activate() {
   active_gpu = this;
 }
 
+int Gpu::code_architecture(const void* kernel) {
+  if (code_architecture_ != 0) return code_architecture_;
+  const OnDevice on(index());
+  const AllowSetUp allow;
+  cudaFuncAttributes attributes{};
+  WEFT_CUDA(cudaFuncGetAttributes, &attributes, kernel);
+  return code_architecture_ = attributes.ptxVersion;
+}
+
 cudaStream_t Gpu::queue(int stream) {
   const std::scoped_lock lock(mutex_);
   if (streams_[stream] == nullptr) streams_[stream] = new_stream(index());

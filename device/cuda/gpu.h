@@ -7,6 +7,7 @@
 #include <weft/device/faults.h>
 
 #include <array>
+#include <atomic>
 #include <mutex>
 
 namespace weft::cuda {
@@ -28,6 +29,8 @@ class Gpu final : public DeviceQueues {
   int index() const { return device_.index; }
   /// Such as 90.
   int architecture() const { return architecture_; }
+  /// The same for what its kernels, any of which will tell, were compiled for. That may be older.
+  int code_architecture(const void* kernel);
   /// The most dynamic shared memory that a block may have, in bytes.
   int shared_limit() const { return shared_limit_; }
   FaultRecord* faults() const { return faults_; }
@@ -51,6 +54,7 @@ class Gpu final : public DeviceQueues {
 
   Device device_;
   int architecture_ = 0, shared_limit_ = 0;
+  std::atomic<int> code_architecture_ = 0;
   FaultRecord* faults_ = nullptr;
   MemoryPool* scratch_ = nullptr;
   std::once_flag scratch_made_;

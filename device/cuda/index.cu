@@ -6,6 +6,7 @@ namespace {
 /// A bad id gives a row of zeros. Rows with no elements still have their ids checked.
 template <class S>
 WEFT_GLOBAL void copy_rows(RowIndexArgs args, int64_t per_row, FaultRecord* faults) {
+  await_earlier_kernels();
   const int64_t place = thread_index() / per_row;
   if (place >= args.count) return;
   const int64_t first = thread_index() % per_row * pack_size<S>;
@@ -51,6 +52,7 @@ constexpr int64_t piece_length = 32;
 template <class T>
 WEFT_GLOBAL void add_runs(RowIndexArgs args, const int64_t* sorted, T* carried, bool takes_starts,
                           int64_t per_row, FaultRecord* faults) {
+  await_earlier_kernels();
   const int64_t first = thread_index() / per_row * (takes_starts ? 1 : piece_length);
   if (first >= args.count) return;
   const int64_t id = args.ids[sorted[first]];
@@ -126,6 +128,7 @@ constexpr int64_t id_count(const AxisIndexArgs& args) {
 
 template <class S>
 WEFT_GLOBAL void copy_elements(const __grid_constant__ AxisIndexArgs args, FaultRecord* faults) {
+  await_earlier_kernels();
   if (thread_index() >= id_count(args)) return;
   const Place place(args, thread_index());
   const int64_t id = place.id(args, faults);
@@ -140,6 +143,7 @@ void gather(const AxisIndexArgs& args) {
 
 WEFT_GLOBAL void find_targets(const __grid_constant__ AxisIndexArgs args, int64_t* targets,
                               FaultRecord* faults) {
+  await_earlier_kernels();
   if (thread_index() >= id_count(args)) return;
   const Place place(args, thread_index());
   const int64_t id = place.id(args, faults);
@@ -151,6 +155,7 @@ WEFT_GLOBAL void find_targets(const __grid_constant__ AxisIndexArgs args, int64_
 template <class T>
 WEFT_GLOBAL void add_elements(const __grid_constant__ AxisIndexArgs args, const int64_t* targets,
                               const int64_t* sorted) {
+  await_earlier_kernels();
   const int64_t first = thread_index();
   if (first >= id_count(args)) return;
   const int64_t target = targets[sorted[first]];
@@ -173,6 +178,7 @@ void scatter_add(const AxisIndexArgs& args) {
 }
 
 WEFT_GLOBAL void check_flag(RequireArgs args, FaultRecord* faults) {
+  await_earlier_kernels();
   if (!*args.flag) report(faults, {Fault::Kind::Unmet, args.message});
 }
 

@@ -1,5 +1,5 @@
-// What a file of CUDA kernels starts from. Kernels keep to CUDA C++, with no inline PTX, CUB or
-// clusters, and are launched through `launch` alone: that lets the tests run them with no GPU.
+// What a file of CUDA kernels starts from. Kernels keep to the CUDA C++ that the tests' emulator
+// knows, and are launched through `launch` alone: that lets the tests run them with no GPU.
 #pragma once
 
 #include <weft/core/error.h>
@@ -62,17 +62,25 @@ struct Grid {
   dim3 threads;
   int64_t shared_bytes = 0;
   int layers = 1;  ///< gridDim.y
+  /// Whether the blocks with one x run together, and can read each other's shared memory.
+  bool clustered = false;
 };
 
-/// Such as 90: what the active GPU's code for a kernel was written for. It may be older than the
-/// GPU.
-template <class... Parameters>
-int code_architecture(void (*kernel)(Parameters...)) {
-  const OnDevice on(Gpu::active().index());
-  const AllowSetUp allow;
-  cudaFuncAttributes attributes{};
-  WEFT_CUDA(cudaFuncGetAttributes, &attributes, reinterpret_cast<const void*>(kernel));
-  return attributes.ptxVersion;
+/// Every kernel calls this first. From sm_90 it is launched while the one before it still runs,
+/// which hides the time that a launch takes.
+WEFT_DEVICE void await_earlier_kernels() {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+template <class Unused = void>
+WEFT_GLOBAL void any_kernel() {}
+
+/// Such as 90: what the active GPU's kernels were compiled for. It may be older than the GPU.
+inline int code_architecture() {
+  return Gpu::active().code_architecture(reinterpret_cast<const void*>(any_kernel<>));
 }
 
 /// A thread for each of `count` items, numbered by `thread_index`, and a few to spare.
@@ -99,6 +107,13 @@ void launch(void (*kernel)(Parameters...), const Grid& grid, const Arguments&...
   config.blockDim = grid.threads;
   config.dynamicSmemBytes = grid.shared_bytes;
   config.stream = gpu.stream();
+  cudaLaunchAttribute attributes[2]{};
+  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  attributes[1].id = cudaLaunchAttributeClusterDimension;
+  attributes[1].val.clusterDim = {1, config.gridDim.y, 1};
+  config.attrs = attributes;
+  config.numAttrs = grid.clustered ? 2 : code_architecture() >= 90 ? 1 : 0;
   WEFT_CUDA(cudaLaunchKernelEx, &config, kernel, arguments...);
 }
 
@@ -122,6 +137,24 @@ WEFT_DEVICE Value across_lanes(int lanes, Value value, const Combine& combine) {
     if (distance < lanes) value = combine(value, __shfl_xor_sync(~0U, value, distance));
   }
   return value;
+}
+
+/// The same for the blocks of a cluster, whose threads each agree on their value. `slot` is in
+/// dynamic shared memory.
+template <class Value, class Combine>
+WEFT_DEVICE Value across_cluster([[maybe_unused]] Value* slot, Value value,
+                                 const Combine& combine) {
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+  const auto meet = [] {
+    __cluster_barrier_arrive();
+    __cluster_barrier_wait();
+  };
+  if (threadIdx.x == 0) *slot = value;
+  meet();
+  value = *static_cast<Value*>(__cluster_map_shared_rank(slot, threadIdx.x & (gridDim.y - 1)));
+  meet();
+#endif
+  return across_lanes(static_cast<int>(gridDim.y), value, combine);
 }
 
 __device__ inline void report(FaultRecord* record, Fault fault) {

@@ -8,6 +8,7 @@ constexpr int per_thread = 4;
 template <class From, class To>
 WEFT_GLOBAL void copy_elements(const __grid_constant__ StridedWalk<2, per_thread> walk,
                                const From* from, To* to) {
+  await_earlier_kernels();
   walk.visit([&](auto count, int64_t, const auto& offsets) {
     store(to + offsets[1], load<decltype(count)::value>(from + offsets[0], walk.step(0)),
           walk.step(1));
@@ -27,6 +28,7 @@ void copy(const CopyArgs& args) {
 template <class S>
 WEFT_GLOBAL void fill_elements(const __grid_constant__ StridedWalk<1, per_thread> walk,
                                FillArgs args) {
+  await_earlier_kernels();
   walk.visit([&](auto count, int64_t position, const auto& offsets) {
     store(static_cast<S*>(args.to.data) + offsets[0],
           pack_of<double, decltype(count)::value>([&](int i) { return args.at(position + i); }),
@@ -41,6 +43,7 @@ void fill(const FillArgs& args) {
 
 template <class S>
 WEFT_GLOBAL void copy_band(const __grid_constant__ BandArgs args) {
+  await_earlier_kernels();
   const int64_t at = thread_index();
   if (at >= args.matrices * args.rows * args.columns) return;
   const int64_t row = at / args.columns;

@@ -39,67 +39,66 @@ struct Smoothing {
   WEFT_DEVICE T operator()(T gold) const { return smoothed_gold(gold, amount, spread); }
 };
 
-template <class S>
-WEFT_DEVICE Compute<S> score_at(const LossArgs& args, int64_t row, int64_t category) {
-  return read_one<S>(args.scores, args.layout.start_of(row) + category * args.layout.inner);
-}
-
 /// Cross-entropy of logits or log-probabilities with index or sparse gold. It is linear in the
 /// gold, so a class with no entry costs a few instructions, which is all that memory's speed
 /// leaves.
 template <class Team>
 WEFT_GLOBAL_IN_PAIRS(typename Team::T)
 void cross_entropy_rows(LossArgs args, typename Team::Plan plan) {
+  await_earlier_kernels();
   using T = typename Team::T;
   constexpr Loss rule = Loss::CrossEntropy;
   const Team team(plan, args.scores);
   const T share = team.live ? read_one<T>(args.shares, team.row) : 0;
+  const Entries<T> entries(args.gold, team.row, share != 0);
+  T given = 1;
+  if (args.gold.labels == nullptr) {
+    given = 0;
+    const auto [first, end] = entries.left();
+    for (int64_t entry = first + Team::rank(); entry < end; entry += Team::size())
+      given += entries.value(entry);
+    given = team.sum_over_team(given);
+  }
   const Distribution<T> scores(team, args.kind == Scores::Logits, false);
   const Smoothing<T> smoothed(args);
-  const T kept = 1 - smoothed.amount;
-  const Entries<T> entries(args.gold, team.row, share != 0);
-
-  T given = 0;
-  T loss = 0;
-  for (int64_t entry = Team::rank(); entry < entries.count(); entry += Team::size()) {
-    given += entries.value(entry);
-    loss += loss_term(
-        rule, scores.y(score_at<typename Team::Storage>(args, team.row, entries.category(entry))),
-        kept * entries.value(entry));
-  }
-  // This also holds back the writes, which may go over the scores, until the entries' are read.
-  const T coupling = share * fma(kept, team.sum_over_team(given), smoothed.amount);
+  const T coupling = share * smoothed_gold(given, smoothed.amount, smoothed.amount);
 
   typename Team::Total sum_of_y = 0;
-  if (args.gradient.data == nullptr) {
-    team.visit(NoInput{}, [&](T x, T, int64_t) { sum_of_y += scores.y(x); });
-  } else if (share == 0 || scores.masked) {
-    sum_of_y = -infinity;
-    team.write_row(args.gradient, NoInput{}, [](T, T, int64_t) { return T(0); });
-  } else {
-    const T per_entry = share * kept;
-    const T elsewhere = share * smoothed.spread;
-    team.write_row(args.gradient, entries, [&](T x, T gold, int64_t) {
-      sum_of_y += scores.y(x);
-      return logit_gradient(rule, scores.p(x), fma(per_entry, gold, elsewhere), coupling);
+  T loss_of_entries = 0;
+  const bool writes = args.gradient.data != nullptr;
+  const bool silent = share == 0 || scores.masked;
+  team.for_each(entries, [&](auto span, const auto& x, auto in_span) {
+    auto gradient = pack_of<T, span.size>([&](int i) {
+      sum_of_y += scores.y(x[i]);
+      return logit_gradient(rule, scores.p(x[i]), share * smoothed.spread, coupling);
     });
-  }
+    entries.visit(span, in_span, [&](int i, T gold) {
+      loss_of_entries += loss_term(rule, scores.y(x[i]), gold);
+      gradient[i] -= share * (1 - smoothed.amount) * gold;
+    });
+    if (writes && !silent) write<typename Team::Storage>(args.gradient, span.offset, gradient);
+  });
+  if (writes && silent)
+    team.write_row(args.gradient, NoInput{}, [](T, T, int64_t) { return T(0); });
   if (args.losses == nullptr) return;
-  loss += loss_term(rule, static_cast<T>(sum_of_y), smoothed.spread);
+  const T loss = gold_times(1 - smoothed.amount, loss_of_entries) +
+                 loss_term(rule, static_cast<T>(sum_of_y), smoothed.spread);
   team.write_per_row(args.losses, gold_times(share, team.sum_over_team(loss)));
 }
 
 /// Without smoothing, the loss of scores that are normalised already reads only its entries.
 template <class S>
 WEFT_GLOBAL void cross_entropy_of_entries(LossArgs args) {
+  await_earlier_kernels();
   using T = Compute<S>;
   const int64_t row = thread_index();
   if (row >= args.layout.rows()) return;
   const T share = read_one<T>(args.shares, row);
   const Entries<T> entries(args.gold, row, share != 0);
   T loss = 0;
-  for (int64_t entry = 0; entry < entries.count(); ++entry) {
-    const T x = score_at<S>(args, row, entries.category(entry));
+  for (auto [entry, end] = entries.left(); entry < end; ++entry) {
+    const T x = read_one<S>(
+        args.scores, args.layout.start_of(row) + entries.category(entry) * args.layout.inner);
     loss += loss_term(Loss::CrossEntropy, args.kind == Scores::Probabilities ? log(x) : x,
                       entries.value(entry));
   }
@@ -113,13 +112,17 @@ struct AnyGold {
 
   template <int N>
   WEFT_DEVICE Pack<T, N> operator()(Span<N> span) {
-    return gold.dense != nullptr ? read_dense<T>(gold, span) : entries(span);
+    if (gold.dense != nullptr) return read_dense<T>(gold, span);
+    Pack<T, N> values{};
+    entries.visit(span, entries(span), [&](int i, T value) { values[i] += value; });
+    return values;
   }
 };
 
 /// Any rule, with any gold.
 template <class Team>
 WEFT_GLOBAL void apply_rule(const __grid_constant__ LossArgs args, typename Team::Plan plan) {
+  await_earlier_kernels();
   using T = typename Team::T;
   const Team team(plan, args.scores);
   const Loss rule = args.rule;
@@ -175,6 +178,7 @@ void evaluate(const LossArgs& args) {
 /// Few blocks, each of which goes a long way: the usual factor is 1, and they all end at once.
 template <class S>
 WEFT_GLOBAL void scale_elements(ScaleArgs args) {
+  await_earlier_kernels();
   using T = Compute<S>;
   if (args.one_factor && read_one<T>(args.factors, 0) == 1) return;
   const int64_t step = args.one_factor ? 0 : 1;

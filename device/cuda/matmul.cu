@@ -10,6 +10,7 @@ namespace {
 /// The bias and the activation, where they are not cuBLASLt's epilogue.
 template <class S>
 WEFT_GLOBAL void finish_product(MatmulArgs args, void* product) {
+  await_earlier_kernels();
   using T = Compute<S>;
   constexpr int N = pack_size<S>;
   whole_or_singly<N>(thread_index() * N, args.batch * args.m * args.n, [&](auto count, int64_t at) {

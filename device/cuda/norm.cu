@@ -16,6 +16,7 @@ struct PerClass {
 
 template <class S>
 WEFT_GLOBAL void normalize_rows(LayerNormArgs args, typename AlongRow<S>::Plan plan) {
+  await_earlier_kernels();
   using T = Compute<S>;
   const AlongRow<S> team(plan, args.x);
   const T share = T(1) / static_cast<T>(args.width);
@@ -53,6 +54,7 @@ struct WeightedUpstream {
 
 template <class S>
 WEFT_GLOBAL void input_gradient(LayerNormBackwardArgs args, typename AlongRow<S>::Plan plan) {
+  await_earlier_kernels();
   using T = Compute<S>;
   const AlongRow<S> team(plan, args.x);
   const Pack<T, 2> statistics = read<T, 2>(args.statistics, team.live ? 2 * team.row : 0);

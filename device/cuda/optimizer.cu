@@ -56,6 +56,7 @@ WEFT_DEVICE double sum_over_block(double value) {
 /// In f64, since squares that overflow f32 may still belong to a gradient that clipping can use.
 template <class T>
 WEFT_GLOBAL void sum_squares(const __grid_constant__ Slots<GradientSlot> group, double* of_block) {
+  await_earlier_kernels();
   const int64_t index = group.own_index();
   double sum = 0;
   group.for_own<pack_size<T>>(index, [&](auto count, int64_t at) {
@@ -70,6 +71,7 @@ WEFT_GLOBAL void sum_squares(const __grid_constant__ Slots<GradientSlot> group, 
 /// Faults are looked at once, here, so that one on another stream cannot leave a step half done.
 WEFT_GLOBAL void root_of_sum(int64_t count, const double* squares, const FaultRecord* faults,
                              double* norm) {
+  await_earlier_kernels();
   double sum = 0;
   for (int64_t i = threadIdx.x; i < count; i += blockDim.x) sum += squares[i];
   sum = sum_over_block(sum);
@@ -93,12 +95,14 @@ void gradient_norm(const GradientNormArgs& args) {
 
 WEFT_GLOBAL void count_updates(const __grid_constant__ Slots<UpdateSlot> group,
                                const double* norm) {
+  await_earlier_kernels();
   if (std::isfinite(*norm) && thread_index() < group.count) ++*group.slots[thread_index()].updates;
 }
 
 template <class S>
 WEFT_GLOBAL void update_parameters(UpdateArgs args,
                                    const __grid_constant__ Slots<UpdateSlot> group) {
+  await_earlier_kernels();
   using T = Compute<S>;
   if (!std::isfinite(*args.norm)) return;
   const int64_t index = group.own_index();
@@ -129,6 +133,7 @@ void update(const UpdateArgs& args) {
 template <class T>
 WEFT_GLOBAL void blend_elements(const __grid_constant__ Slots<BlendSlot> group,
                                 const double* share) {
+  await_earlier_kernels();
   const int64_t index = group.own_index();
   const BlendSlot slot = group.slots[index];
   const auto factor = static_cast<T>(*share);
@@ -149,6 +154,7 @@ void blend(const BlendArgs& args) {
 
 template <class S>
 WEFT_GLOBAL void reconcile_elements(int64_t count, const S* rounded, Compute<S>* master) {
+  await_earlier_kernels();
   const int64_t i = thread_index();
   if (i < count) master[i] = reconciled(master[i], rounded[i]);
 }

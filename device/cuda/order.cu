@@ -20,6 +20,7 @@ struct ComesFirst {
 /// Finds each in turn, as the first of what comes after the last.
 template <class Team>
 WEFT_GLOBAL void pick_first(TopKArgs args, typename Team::Plan plan) {
+  await_earlier_kernels();
   using T = typename Team::T;
   constexpr int64_t none = -1;
   const Team team(plan, args.x);
@@ -54,6 +55,7 @@ WEFT_GLOBAL void pick_first(TopKArgs args, typename Team::Plan plan) {
 }
 
 WEFT_GLOBAL void take_first(TopKArgs args, const int64_t* sorted) {
+  await_earlier_kernels();
   const int64_t row = thread_index() / args.k;
   if (row < args.rows)
     args.places[thread_index()] =

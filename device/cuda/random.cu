@@ -22,6 +22,7 @@ WEFT_DEVICE Pack<T, N> own_numbers(RandomStream stream) {
 
 template <class T>
 WEFT_GLOBAL void draw_numbers(DrawArgs args, bool normal) {
+  await_earlier_kernels();
   Pack<T, per_block> numbers = own_numbers<T>(args.stream);
   if (normal)
     unrolled<per_block / 2>([&](int i) { make_normal(numbers[2 * i], numbers[2 * i + 1]); });
@@ -42,6 +43,7 @@ constexpr int dropped_together = std::max(per_block, pack_size<S>);
 
 template <class S, class T = Compute<S>>
 WEFT_GLOBAL void drop_elements(DropoutArgs args, T probability, T kept_scale) {
+  await_earlier_kernels();
   constexpr int N = dropped_together<S>;
   whole_or_singly<N>(thread_index() * N, args.count, [&](auto count, int64_t at) {
     constexpr int n = decltype(count)::value;

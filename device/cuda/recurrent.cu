@@ -13,6 +13,7 @@ struct OneUnit {
 
 template <class T, class Args>
 WEFT_GLOBAL void step_units(const __grid_constant__ Args args) {
+  await_earlier_kernels();
   const int64_t row = thread_index() / args.step.width;
   if (row >= args.step.rows) return;
   const OneUnit<T> unit{thread_index() % args.step.width};

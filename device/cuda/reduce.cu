@@ -32,6 +32,7 @@ constexpr int64_t chunk_length = 32;
 /// if `totals` is given, and otherwise its running sums, from the total of the chunks before it.
 template <class T>
 WEFT_GLOBAL void scan_chunks(ScanArgs args, RunningSum<T>* totals, const RunningSum<T>* running) {
+  await_earlier_kernels();
   const int64_t chunks = ceil_div(args.count, chunk_length);
   const int64_t own = thread_index();
   if (own >= args.outer * chunks * args.inner) return;

@@ -9,6 +9,7 @@ using Pairs = StridedWalk<3, per_thread>;
 template <class S>
 WEFT_GLOBAL void rotate_pairs(const __grid_constant__ Pairs pairs, const void* x, const void* table,
                               S* y, int64_t half, bool backwards) {
+  await_earlier_kernels();
   using T = Compute<S>;
   pairs.visit([&](auto count, int64_t, const auto& at) {
     constexpr int n = decltype(count)::value;

@@ -218,6 +218,7 @@ template <class S>
 WEFT_GLOBAL_IN_PAIRS(float)
 void attend_short(const __grid_constant__ AttentionArgs args,
                   const __grid_constant__ ShortPlan plan, FaultRecord* faults) {
+  await_earlier_kernels();
   const AttentionProblem& p = args.problem;
   check_key_length(p, thread_index(), faults);
   const ShortHead<S> own(p, plan);
@@ -230,6 +231,7 @@ void attend_short(const __grid_constant__ AttentionArgs args,
 template <class S>
 __global__ __launch_bounds__(usual_threads, 3) void attend_short_backward(
     const __grid_constant__ AttentionBackwardArgs args, const __grid_constant__ ShortPlan plan) {
+  await_earlier_kernels();
   constexpr int N = ShortHead<S>::N;
   const AttentionProblem& p = args.problem;
   ShortHead<S> own(p, plan);
@@ -261,7 +263,7 @@ __global__ __launch_bounds__(usual_threads, 3) void attend_short_backward(
 
 template <class S>
 bool is_short(const AttentionProblem& p) {
-  return ShortPlan::fits(p) && code_architecture(attend_short<S>) >= 80;
+  return ShortPlan::fits(p) && code_architecture() >= 80;
 }
 
 }  // namespace weft::cuda

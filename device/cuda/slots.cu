@@ -7,6 +7,7 @@ namespace {
 /// depth to add up the values.
 template <class S>
 WEFT_GLOBAL void attend_to_slots(SlotAttentionArgs args, Compute<S>* all_shares) {
+  await_earlier_kernels();
   using T = Compute<S>;
   const int64_t own = int64_t{blockIdx.x} * args.depth;
   const int64_t* places = args.places + blockIdx.x / args.heads * args.keys;
@@ -57,6 +58,7 @@ void attend(const SlotAttentionArgs& args) {
 
 template <class S>
 WEFT_GLOBAL void copy_to_slots(FillSlotsArgs args) {
+  await_earlier_kernels();
   const int64_t row = thread_index() / args.width;
   if (row >= args.rows) return;
   static_cast<S*>(args.to)[args.places[row] * args.width + thread_index() % args.width] =

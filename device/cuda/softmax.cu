@@ -7,6 +7,7 @@ namespace {
 template <class Team>
 WEFT_GLOBAL_IN_PAIRS(typename Team::T)
 void softmax_rows(SoftmaxArgs args, typename Team::Plan plan) {
+  await_earlier_kernels();
   using T = typename Team::T;
   const Team team(plan, args.x);
   const Pack<T, 2> sums = exponentiate(team);
@@ -23,6 +24,7 @@ void softmax_rows(SoftmaxArgs args, typename Team::Plan plan) {
 
 template <class Team>
 WEFT_GLOBAL void hardmax_rows(SoftmaxArgs args, typename Team::Plan plan) {
+  await_earlier_kernels();
   using T = typename Team::T;
   const Team team(plan, args.x);
   const T zero_or_nan = team.sum([](T x) { return x < T(infinity) ? T(0) : T(NAN); });
@@ -51,6 +53,7 @@ void forward(const SoftmaxArgs& args) {
 
 template <class Team>
 WEFT_GLOBAL void softmax_gradient_rows(SoftmaxBackwardArgs args, typename Team::Plan plan) {
+  await_earlier_kernels();
   using T = typename Team::T;
   const Team team(plan, args.y);
   const Alongside<typename Team::Storage> upstream{args.dy};

@@ -33,6 +33,7 @@ constexpr int runs_per_merge = 16;
 template <class Order>
 WEFT_GLOBAL void merge_runs(int64_t count, int64_t segment, int64_t run, const int64_t* from,
                             int64_t* to, Order comes_first) {
+  await_earlier_kernels();
   const int64_t place = thread_index();
   if (place >= count) return;
   const auto item_at = [&](int64_t at) { return from != nullptr ? from[at] : at; };

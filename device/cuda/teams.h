@@ -99,11 +99,12 @@ struct Passes {
   WEFT_DEVICE const Team& team() const { return static_cast<const Team&>(*this); }
 };
 
-/// A warp, or for a long row a whole block, lies along a contiguous row. The row is read once, in
-/// packs, and kept in shared memory as far as it fits.
+/// A warp, a block, or for a very long row a cluster of blocks, lies along a contiguous row. The
+/// row is read once, in packs, and kept in shared memory as far as it fits.
 template <class S>
 class AlongRow : public Passes<AlongRow<S>, S> {
   static constexpr int N = pack_size<S>;
+  static constexpr int reserved_packs = 1;  // for `across_cluster`
 
  public:
   using Total = Compute<S>;
@@ -112,26 +113,33 @@ class AlongRow : public Passes<AlongRow<S>, S> {
 
   struct Plan {
     RowLayout layout;
-    int cached_packs;
+    int cached_turns;  ///< how many of a thread's packs shared memory holds
     Grid grid;
   };
 
   static Plan plan(const RowLayout& layout) {
     if (layout.classes > longest)
       throw Error("a row of over 16 GiB is too long for this CUDA kernel");
-    constexpr int packs_per_thread = 8;
+    constexpr int packs_per_thread = 16;
+    constexpr int largest_cluster = 8;
     const int64_t packs = layout.classes / N;
-    const int threads = power_of_two(packs / packs_per_thread, warp_size, most_threads);
+    const int64_t room = Gpu::active().shared_limit() / 16 - reserved_packs;
+    // Two blocks to a multiprocessor, so that one loads while another computes.
+    const int blocks =
+        code_architecture() >= 90 ? power_of_two(ceil_div(packs, room / 2), 1, largest_cluster) : 1;
+    const int threads = power_of_two(packs / blocks / packs_per_thread, warp_size, most_threads);
     const int rows = threads == warp_size ? power_of_two(layout.rows(), 1, 4) : 1;
-    const int64_t cached = std::min<int64_t>(packs, Gpu::active().shared_limit() / 16 / rows);
+    const int64_t turns = std::min(ceil_div(packs, blocks * threads), room / (rows * threads));
     return {layout,
-            static_cast<int>(cached),
-            {ceil_div(layout.rows(), rows), dim3(threads, rows), 16 * cached * rows}};
+            static_cast<int>(turns),
+            {ceil_div(layout.rows(), rows), dim3(threads, rows),
+             16 * (reserved_packs + turns * threads * rows), blocks, blocks > 1}};
   }
 
   WEFT_DEVICE AlongRow(const Plan& plan, const void* x)
       : x_(static_cast<const S*>(x)),
-        cache_(shared_as<Pack<S, N>>() + threadIdx.y * plan.cached_packs) {
+        cache_(shared_as<Pack<S, N>>() + reserved_packs +
+               threadIdx.y * plan.cached_turns * blockDim.x + threadIdx.x) {
     this->row = int64_t{blockIdx.x} * blockDim.y + threadIdx.y;
     this->live = this->row < plan.layout.outer;
     const int64_t classes = this->live ? plan.layout.classes : 0;
@@ -140,25 +148,27 @@ class AlongRow : public Passes<AlongRow<S>, S> {
     head_ = static_cast<int>(to_alignment < classes ? to_alignment : classes);
     packs_ = static_cast<int>((classes - head_) / N);
     loose_ = static_cast<int>(classes - int64_t{packs_} * N);
-    cached_ = std::min(packs_, plan.cached_packs);
+    cached_ = std::min(packs_, plan.cached_turns * size());
     // No barrier follows: a thread only ever reads the packs that it put there.
+    Pack<S, N>* slot = cache_;
 #pragma unroll 4
-    for (int p = rank(); p < cached_; p += size()) fetch(cache_ + p, in_memory() + p);
-    await_fetches();
+    for (int p = rank(); p < cached_; p += size(), slot += blockDim.x) fetch(slot, in_memory() + p);
   }
 
-  static WEFT_DEVICE int rank() { return static_cast<int>(threadIdx.x); }
-  static WEFT_DEVICE int size() { return static_cast<int>(blockDim.x); }
+  static WEFT_DEVICE int rank() { return static_cast<int>(blockIdx.y * blockDim.x + threadIdx.x); }
+  static WEFT_DEVICE int size() { return static_cast<int>(gridDim.y * blockDim.x); }
 
   template <class Reader, class Body>
   WEFT_DEVICE void for_each(const Reader& reader, const Body& body) const {
+    await_fetches();  // only now, so that a kernel's other loads go beside them
     Reader for_packs = reader;
-    for (int p = rank(); p < packs_; p += size()) {
+    const Pack<S, N>* slot = cache_;
+    for (int p = rank(); p < packs_; p += size(), slot += blockDim.x) {
       const int64_t first = head_ + int64_t{p} * N;
       const Span<N> span{start_ + first, first};
       Pack<S, N> x;
       if (p < cached_)
-        x = cache_[p];
+        x = *slot;
       else
         x = in_memory()[p];
       body(span, as<Total>(x), for_packs(span));
@@ -173,14 +183,15 @@ class AlongRow : public Passes<AlongRow<S>, S> {
   template <class Value, class Combine>
   static WEFT_DEVICE Value reduce(Value value, const Combine& combine) {
     value = across_lanes(warp_size, value, combine);
-    if (size() == warp_size) return value;
-
-    static __shared__ Value of_warp[most_threads / warp_size];
-    if (rank() % warp_size == 0) of_warp[rank() / warp_size] = value;
-    __syncthreads();
-    value = of_warp[rank() & (size() / warp_size - 1)];  // a power of two
-    __syncthreads();
-    return across_lanes(size() / warp_size, value, combine);
+    if (const unsigned warps = blockDim.x / warp_size; warps > 1) {  // a power of two
+      static __shared__ Value of_warp[most_threads / warp_size];
+      if (threadIdx.x % warp_size == 0) of_warp[threadIdx.x / warp_size] = value;
+      __syncthreads();
+      value = of_warp[threadIdx.x & (warps - 1)];
+      __syncthreads();
+      value = across_lanes(static_cast<int>(warps), value, combine);
+    }
+    return gridDim.y > 1 ? across_cluster(shared_as<Value>(), value, combine) : value;
   }
 
  private:

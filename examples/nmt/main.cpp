@@ -45,7 +45,8 @@ void run_train(int argc, const char* const* argv) {
   const bool shape_from_start = start && preset.empty();
   if (preset.empty()) preset = TranslationRecipe::preset_for_width(start ? start->width : 0);
 
-  TranslationTraining job{.recipe = TranslationRecipe::preset(preset)};
+  TranslationTraining job;
+  job.recipe = TranslationRecipe::preset(preset);
   if (shape_from_start) job.recipe.model = start->with(job.recipe.model.dropouts());
   if (start) cli::inherit_unflagged(job.recipe.model, *start);
   read_train_flags(argc, argv, job, preset);

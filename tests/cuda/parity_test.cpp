@@ -66,8 +66,7 @@ TEST_CASE("the op table gives the CPU's results and gradients") {
 }
 
 TEST_CASE("each way of sharing a row out: every rule and form of gold") {
-  // A thread, a warp and a block to a row; rows too long for shared memory; then rows that lie
-  // apart.
+  // A thread, a warp, a block and a cluster to a row; then rows that lie apart.
   const std::pair<Shape, int> rows[] = {{{37, 3}, 1},    {{5, 77}, 1},    {{3, 4099}, 1},
                                         {{2, 60001}, 1}, {{2, 70, 3}, 1}, {{4100, 2}, 0},
                                         {{40, 35}, 0}};
@@ -104,6 +103,16 @@ TEST_CASE("each way of sharing a row out: every rule and form of gold") {
       check_same(compute, rounding_of(dtype));
     }
   }
+}
+
+TEST_CASE("rows too long for the shared memory of a whole cluster") {
+  check_same(
+      [] {
+        const Tensor x = uniform({2, 500001}).require_grad();
+        const Tensor loss = cross_entropy(x, ids({3, 499990}), {.smoothing = 0.1});
+        return Tensors{softmax(x) * 5e5, loss, grad(loss, {x})[0] * 5e5, topk(x, 2).indices};
+      },
+      2e-5);
 }
 
 TEST_CASE("sorting: topk of any size, and embeddings with many repeats") {

@@ -14,13 +14,18 @@
 #undef __grid_constant__
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define __launch_bounds__(threads, blocks)
-#define __shared__  // one block runs at a time, so `static` is enough
+#define __shared__  // one block runs at a time, and keeps nothing there past a cluster's barrier
 #define __grid_constant__
 
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
 
 void __syncthreads(int line = __builtin_LINE());
+inline void __cluster_barrier_arrive() {}
+void __cluster_barrier_wait();
+void* __cluster_map_shared_rank(const void* address, unsigned block);
+void cudaGridDependencySynchronize();
+inline void cudaTriggerProgrammaticLaunchCompletion() {}
 inline void __threadfence() {}
 inline void __stwb(uint4* address, uint4 value) { *address = value; }
 

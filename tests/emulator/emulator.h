@@ -17,6 +17,7 @@
 namespace emulator {
 
 inline constexpr int shared_limit = 64 << 10;  // sm_75's, the least
+inline constexpr unsigned largest_cluster = 8;
 inline constexpr std::size_t memory_size = std::size_t{4} << 30;
 
 /// Runs blocks, warps and lanes from the last to the first. At first, as WEFT_EMULATOR_ORDER says:
@@ -50,6 +51,8 @@ void require_device_memory(const void* start, std::size_t size);
 /// For what CUDA calls potentially unsafe during capture.
 void require_set_up_allowed();
 
+/// In blocks, which lie along y.
+unsigned cluster_size(const cudaLaunchConfig_t& config);
 /// Throws a Violation if the threads do not meet at their barriers.
 void run_grid(const cudaLaunchConfig_t& config, const std::function<void()>& thread);
 

@@ -25,14 +25,23 @@ struct Setting {
 
 /// One thread tells the block a number.
 WEFT_GLOBAL void tell(unsigned teller, bool with_barrier, float* heard) {
+  cuda::await_earlier_kernels();
   if (threadIdx.x == teller) *cuda::shared_as<float>() = 7;
   if (with_barrier) __syncthreads();
   heard[threadIdx.x] = *cuda::shared_as<float>();
 }
 
 WEFT_GLOBAL void part_ways(bool at_barrier) {
+  cuda::await_earlier_kernels();
   if (threadIdx.x >= 16) return;
   at_barrier ? __syncthreads() : void(__shfl_xor_sync(~0U, 1, 1));
+}
+
+WEFT_GLOBAL void hurry() {}
+
+WEFT_GLOBAL void leave_cluster() {
+  cuda::await_earlier_kernels();
+  if (blockIdx.y == 0) __cluster_barrier_wait();
 }
 
 /// Attention that suits cuDNN, with its gradients.
@@ -68,6 +77,10 @@ TEST_CASE("the emulator refuses what a GPU would") {
   check_error([] { launch(part_ways, {1, dim3(32)}, false); }, {"part of a warp"});
   check_error([] { launch(part_ways, {1, dim3(2048)}, true); }, {"launch bounds"});
   check_error([] { launch(part_ways, {1, dim3(16), 1 << 20}, true); }, {"shared memory"});
+  check_error([] { launch(hurry, {1, dim3(1)}), synchronize(); }, {"did not wait"});
+  check_error([] { launch(leave_cluster, {1, dim3(1), 0, 2, true}), synchronize(); },
+              {"part of a cluster"});
+  check_error([] { launch(leave_cluster, {1, dim3(1), 0, 16, true}); }, {"cluster size"});
   const Captured allocates([](const Tensors&) {
     void* memory = nullptr;
     WEFT_CUDA(cudaMalloc, &memory, 1);

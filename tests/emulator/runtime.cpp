@@ -138,17 +138,27 @@ bool is_pinned(const void* address) {
          start < std::prev(after)->first + std::prev(after)->second.size();
 }
 
-/// Branches take turns, a node at a time: the order in which memory that they share shows.
+/// In the orders in which memory that branches share shows. They take turns, a node at a time; or,
+/// reversed, each node is put off until a later one needs it.
 void run_graph(const CUgraph_st& graph) {
   std::vector<int> depths;
-  std::map<std::pair<int, int>, const Work*> turns;
+  std::set<std::pair<int, std::size_t>> turns;
   for (const auto& [work, after] : graph.nodes) {
     int depth = 0;
     for (const std::size_t earlier : after) depth = std::max(depth, depths[earlier] + 1);
+    turns.insert({reversed ? -static_cast<int>(depths.size()) : depth, depths.size()});
     depths.push_back(depth);
-    turns.insert({{depth, static_cast<int>(depths.size()) * (reversed ? -1 : 1)}, &work});
   }
-  for (const auto& [turn, work] : turns) (*work)();
+  std::vector<bool> done(graph.nodes.size());
+  const auto is_ready = [&](const auto& turn) {
+    return std::ranges::all_of(graph.nodes[turn.second].after,
+                               [&](std::size_t i) { return done[i]; });
+  };
+  while (!turns.empty()) {
+    const std::size_t next = turns.extract(std::ranges::find_if(turns, is_ready)).value().second;
+    graph.nodes[next].work();
+    done[next] = true;
+  }
 }
 
 cudaError_t call(const char* name, const Work& body) {
@@ -213,7 +223,16 @@ cudaError_t launch(const cudaLaunchConfig_t& config, const void* kernel, Work th
     require(static_cast<int>(config.dynamicSmemBytes) <=
                 std::max(without_asking, machine().shared_allowed[{current_device, kernel}]),
             "a kernel has more shared memory than it asked for");
-    enqueue(config.stream, [config, thread = std::move(thread)] { run_grid(config, thread); });
+    require(config.numAttrs == 0 || current_device == 0, "early starts and clusters need sm_90");
+    require(cluster_size(config) <= largest_cluster && grid.y % cluster_size(config) == 0,
+            "bad cluster size");
+    enqueue(config.stream,
+            [config, thread = std::move(thread),
+             attributes = std::vector(config.attrs, config.attrs + config.numAttrs)]() mutable {
+              cudaLaunchConfig_t kept = config;
+              kept.attrs = attributes.data();
+              run_grid(kept, thread);
+            });
   });
 }
 
