@@ -19,26 +19,27 @@ std::string label(const Profile::Event& event) {
   return event.is_backward ? event.name + " backward" : event.name;
 }
 
-double clock_seconds() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+double seconds_since(double origin) {
+  const std::chrono::duration<double> now = std::chrono::steady_clock::now().time_since_epoch();
+  return now.count() - origin;
 }
 
 }  // namespace
 
-Profile::Profile() : origin_(clock_seconds()) {}
+Profile::Profile() : origin_(seconds_since(0)) {}
 
 void Profile::before(const OpCall& call) {
   for (const Tensor* input : call.inputs) {
     if (input != nullptr) wait_for(*input);
   }
-  started_ = clock_seconds() - origin_;
+  started_ = seconds_since(origin_);
 }
 
 void Profile::after(const OpCall& call, const Tensors& results) {
   const auto first = std::ranges::find_if(results, &Tensor::defined);
   const bool has_result = first != results.end();
   if (has_result) wait_for(*first);
-  const double duration = clock_seconds() - origin_ - started_;
+  const double duration = seconds_since(origin_) - started_;
   events_.push_back({std::string(call.name), call.is_backward,
                      has_result ? first->shape() : Shape(),
                      has_result ? first->dtype() : DType::F32, started_, duration});

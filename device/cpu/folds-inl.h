@@ -57,7 +57,7 @@ void fold_rows(const S* rows, int64_t count, int64_t stride, int64_t width, Outp
       if (std::is_same_v<Lanes, WholeLanes<T>> && taken == block) {
         for (int64_t row = 0; row < block; ++row) take(row);
       } else {
-        HWY_UNROLL(1)
+        HWY_UNROLL(1)  // copies of this rare loop are slow to compile
         for (int64_t row = 0; row < taken; ++row) take(row);
       }
       lanes.store(result,
