@@ -155,6 +155,9 @@ class AlongRow : public Passes<AlongRow<S>, S> {
     for (int p = rank(); p < cached_; p += size(), slot += blockDim.x) fetch(slot, in_memory() + p);
   }
 
+  /// A kernel may make no pass, and its copies must not land in the next block's shared memory.
+  WEFT_DEVICE ~AlongRow() { await_fetches(); }
+
   static WEFT_DEVICE int rank() { return static_cast<int>(blockIdx.y * blockDim.x + threadIdx.x); }
   static WEFT_DEVICE int size() { return static_cast<int>(gridDim.y * blockDim.x); }
 

@@ -160,6 +160,10 @@ void run_cluster(std::span<Thread> threads, uint3 first, bool starts_early) {
   }
   if (!std::ranges::all_of(threads, &Thread::has_awaited_earlier_kernels))
     broken_rule = "a kernel that starts early did not wait for the one before it";
+  for (Thread& thread : threads) {
+    if (!thread.copies.empty()) broken_rule = "a thread ended with asynchronous copies under way";
+    thread.copies.clear();
+  }
 }
 
 }  // namespace

@@ -39,6 +39,11 @@ WEFT_GLOBAL void part_ways(bool at_barrier) {
 
 WEFT_GLOBAL void hurry() {}
 
+WEFT_GLOBAL void abandon_copy(const float* from) {
+  cuda::await_earlier_kernels();
+  cuda::fetch(cuda::shared_as<float>(), from);
+}
+
 WEFT_GLOBAL void leave_cluster() {
   cuda::await_earlier_kernels();
   if (blockIdx.y == 0) __cluster_barrier_wait();
@@ -78,6 +83,8 @@ TEST_CASE("the emulator refuses what a GPU would") {
   check_error([] { launch(part_ways, {1, dim3(2048)}, true); }, {"launch bounds"});
   check_error([] { launch(part_ways, {1, dim3(16), 1 << 20}, true); }, {"shared memory"});
   check_error([] { launch(hurry, {1, dim3(1)}), synchronize(); }, {"did not wait"});
+  check_error([&] { launch(abandon_copy, {1, dim3(1), 16}, x.data<float>()), synchronize(); },
+              {"copies under way"});
   check_error([] { launch(leave_cluster, {1, dim3(1), 0, 2, true}), synchronize(); },
               {"part of a cluster"});
   check_error([] { launch(leave_cluster, {1, dim3(1), 0, 16, true}); }, {"cluster size"});
